@@ -1,0 +1,52 @@
+"""The papers of the collection, and how an installed one is found."""
+
+import importlib.metadata
+import json
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from icml26.errors import UserError
+
+if TYPE_CHECKING:
+    from icml26.harness import Reproduction
+
+ENTRY_POINT_GROUP = "icml26.papers"
+
+PAPERS = {
+    "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
+}
+"""What each paper is for: the `description` in its pyproject.toml."""
+
+
+def installed_papers() -> list[str]:
+    return sorted(importlib.metadata.entry_points(group=ENTRY_POINT_GROUP).names)
+
+
+def load_reproduction(paper: str) -> "Reproduction[Any]":
+    if paper in installed_papers():
+        return importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)[paper].load()
+    if paper in PAPERS:
+        raise UserError(f"{paper} is not installed; install it with: {install_line(paper)}")
+    raise UserError(f"there is no paper {paper!r}; choose from {', '.join(PAPERS)}")
+
+
+def install_line(paper: str) -> str:
+    """The pip command for a paper, from wherever the `icml26` command itself was installed."""
+    from urllib.request import url2pathname
+
+    origin: dict[str, Any] = {}
+    for distribution in importlib.metadata.distributions(name="icml26"):
+        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+    arguments = [f"./papers/{paper}"]
+    if "vcs_info" in origin:
+        revision = origin["vcs_info"]["commit_id"]
+        arguments = [f"git+{origin['url']}@{revision}#subdirectory=papers/{paper}"]
+    elif origin.get("url", "").startswith("file:"):
+        path = Path(url2pathname(urlsplit(origin["url"]).path))
+        if "dir_info" in origin:
+            arguments = [str(path / "papers" / paper)]
+        elif wheels := sorted(path.parent.glob(f"icml26_{paper}-*.whl")):
+            arguments = [str(wheels[-1])]
+    return shlex.join(["pip", "install", *arguments])

@@ -1,0 +1,66 @@
+"""Where things are kept, and how they are written so that nothing is ever half there."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from icml26.errors import UserError
+
+
+def cache_dir() -> Path:
+    """The folder for data sets and default models: ICML26_CACHE, or the user's cache folder."""
+    return Path(os.environ.get("ICML26_CACHE") or user_cache_path("icml26")).expanduser()
+
+
+def require_file(path: Path, max_bytes: int) -> None:
+    """Raise a `UserError` unless `path` is a file that holds between 1 and `max_bytes` bytes."""
+    if not path.is_file():
+        raise UserError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+    size = path.stat().st_size
+    if size == 0:
+        raise UserError(f"{path}: the file is empty")
+    if size > max_bytes:
+        raise UserError(f"{path}: {size / 1e6:,.0f} MB is past the {max_bytes / 1e6:,.0f} MB limit")
+
+
+def _scratch_beside(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    scratch = _scratch_beside(path)
+    try:
+        with scratch.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `path` only if the block succeeds."""
+    path = path.resolve()
+    scratch, previous = _scratch_beside(path), _scratch_beside(path)
+    scratch.mkdir()
+    try:
+        yield scratch
+        if path.exists():
+            path.rename(previous)
+        try:
+            scratch.rename(path)
+        except BaseException:
+            if previous.exists():
+                previous.rename(path)
+            raise
+        shutil.rmtree(previous, ignore_errors=True)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
