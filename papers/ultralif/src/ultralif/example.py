@@ -1,0 +1,25 @@
+"""A small image folder to try the commands on."""
+
+from collections import Counter
+from pathlib import Path
+
+from PIL import Image
+
+from icml26 import UserError
+from icml26.data import fetch
+from icml26.files import atomic_folder
+from ultralif.datasets import BENCHMARKS, MNIST_5K
+
+
+def write_example(folder: Path) -> int:
+    """Write 5,000 MNIST digits as `<split>/<digit>/<n>.png`, and return their number."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder}: already exists; choose a new name")
+    written: Counter[Path] = Counter()
+    with atomic_folder(folder) as scratch:
+        for sample in BENCHMARKS[MNIST_5K.name].read(fetch(MNIST_5K).folder).samples:
+            place = scratch / ("test" if sample.split == "test" else "train") / str(sample.label)
+            place.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(sample.load()[0]).save(place / f"{written[place]}.png")
+            written[place] += 1
+    return written.total()

@@ -1,0 +1,181 @@
+"""The stages: tune every arm's learning rate, compare the arms over seeds, keep the best."""
+
+import functools
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import torch
+
+from icml26.files import atomic_folder
+from icml26.harness import NotRun, Runs, Unit
+from ultralif.classifier import MODELS
+from ultralif.datasets import BENCHMARKS
+from ultralif.names import Neuron
+from ultralif.network import Architecture, SpikingNetwork
+from ultralif.reproduce import published
+from ultralif.reproduce.profiles import Config
+from ultralif.reproduce.trial import MODEL_FOLDER, Trial, run_trial
+from ultralif.samples import Shape
+from ultralif.training import Recipe
+
+KEPT = "default models"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One way to train, on one data set at one T."""
+
+    dataset: str
+    steps: int
+    neuron: Neuron
+    definition: str
+    sparsity: float = 0.0
+    fixed_eps: float | None = None
+
+    @property
+    def experiment(self) -> str:
+        return f"{self.dataset} T={self.steps}"
+
+    @property
+    def variant(self) -> str:
+        sparsity = f" sparsity={self.sparsity:g}" if self.sparsity else ""
+        eps = f" eps={self.fixed_eps:g}" if self.fixed_eps else ""
+        return f"{self.neuron}/{self.definition}{sparsity}{eps}"
+
+    def scores(self, runs: Runs, metric: str) -> dict[int, float]:
+        return runs.scores(self.experiment, self.variant, metric)
+
+    def mean(self, runs: Runs, metric: str) -> float:
+        return runs.mean(self.experiment, self.variant, metric)
+
+
+def plain_arms(config: Config, dataset: str, steps: int) -> list[Arm]:
+    names = (name.split("/") for name in config.neurons)
+    return [Arm(dataset, steps, Neuron(neuron), definition) for neuron, definition in names]
+
+
+def sparsity_bases(config: Config, dataset: str) -> list[Arm]:
+    """The neuron that the paper penalises on this data set, under each definition."""
+    if dataset not in config.sparsity_datasets or 1 not in config.steps:
+        return []
+    neuron = published.SPARSITY[BENCHMARKS[dataset].stands_for][0]
+    return [arm for arm in plain_arms(config, dataset, 1) if arm.neuron is neuron]
+
+
+def eps_bases(config: Config) -> list[Arm]:
+    arms = plain_arms(config, config.datasets[0], 1) if 1 in config.steps else []
+    return [arm for arm in arms if arm.neuron is Neuron.ULTRADLIF and config.fixed_eps]
+
+
+def all_arms(config: Config) -> Iterator[Arm]:
+    for base in eps_bases(config):
+        yield from (replace(base, fixed_eps=eps) for eps in config.fixed_eps)
+    for dataset in config.datasets:
+        for base in sparsity_bases(config, dataset):
+            yield from (replace(base, sparsity=sparsity) for sparsity in config.sparsities)
+        for steps in config.steps_for(dataset):
+            yield from plain_arms(config, dataset, steps)
+
+
+def best(runs: Runs, arms: list[Arm], by: str = "val_accuracy") -> Arm:
+    if not arms:
+        raise NotRun("this config lacks the neurons for it")
+    return max(arms, key=lambda arm: arm.mean(runs, by))
+
+
+def _tuned_as(config: Config, arm: Arm) -> Arm:
+    """A penalised arm keeps its base's learning rate, so that only the penalty differs."""
+    limit = config.tuned_steps or arm.steps
+    tuned = [steps for steps in config.steps_for(arm.dataset) if steps <= min(arm.steps, limit)]
+    return replace(arm, sparsity=0.0, steps=max(tuned, default=arm.steps))
+
+
+def _unit(config: Config, arm: Arm, learning_rate: float, seed: int, keep: bool = False) -> Unit:
+    benchmark = BENCHMARKS[arm.dataset]
+    architecture = Architecture.model_validate(
+        {
+            "neuron": arm.neuron,
+            "definition": arm.definition,
+            "hidden": (config.hidden,),
+            "fixed_eps": arm.fixed_eps,
+        }
+    )
+    trial = Trial(
+        dataset=arm.dataset,
+        most_samples=config.most_samples,
+        steps=arm.steps,
+        architecture=architecture,
+        recipe=Recipe(
+            epochs=config.epochs,
+            learning_rate=learning_rate,
+            sparsity=arm.sparsity,
+            augment=benchmark.augment,
+        ),
+        fewest_updates=config.fewest_updates,
+        keep_model=keep,
+    )
+    size = _parameter_count(architecture, benchmark.shape, benchmark.classes)
+    return Unit(arm.experiment, arm.variant, seed, run_trial, trial, [benchmark.dataset], (), size)
+
+
+@functools.cache
+def _parameter_count(architecture: Architecture, shape: Shape, classes: int) -> int:
+    with torch.random.fork_rng(devices=[]):
+        return sum(p.numel() for p in SpikingNetwork(architecture, shape, classes).parameters())
+
+
+def _tuning_names(arm: Arm, learning_rate: float) -> tuple[str, str]:
+    return f"{arm.experiment} tuning", f"{arm.variant} lr={learning_rate:g}"
+
+
+def tune(config: Config, runs: Runs) -> Iterator[Unit]:
+    """On seed 0. The harness sees that the winner is also the next stage's seed 0."""
+    if len(config.learning_rates) == 1:
+        return
+    for arm in dict.fromkeys(_tuned_as(config, arm) for arm in all_arms(config)):
+        for rate in config.learning_rates:
+            experiment, variant = _tuning_names(arm, rate)
+            yield replace(_unit(config, arm, rate, 0), experiment=experiment, variant=variant)
+
+
+def _tuned_unit(config: Config, runs: Runs, arm: Arm, seed: int, keep: bool = False) -> Unit:
+    if len(config.learning_rates) == 1:
+        return _unit(config, arm, config.learning_rates[0], seed, keep)
+    base = _tuned_as(config, arm)
+    tried = {rate: runs.get(*_tuning_names(base, rate), 0) for rate in config.learning_rates}
+    rate = max(tried, key=lambda rate: tried[rate].metrics.get("val_accuracy", -1))
+    unit = _unit(config, arm, rate, seed, keep)
+    # If no rate could be tried there is nothing to go on, so the unit inherits that cause.
+    return unit if tried[rate].status == "ok" else replace(unit, needs=[tried[rate]])
+
+
+def compare(config: Config, runs: Runs) -> Iterator[Unit]:
+    for arm in all_arms(config):
+        yield from (_tuned_unit(config, runs, arm, seed) for seed in config.seeds_for(arm.steps))
+
+
+def retrain_best(config: Config, runs: Runs) -> Iterator[Unit]:
+    """Each data set's best Ultra neuron once more, this time keeping the weights."""
+    for dataset in config.datasets:
+        arms = [
+            arm
+            for steps in config.steps_for(dataset)
+            for arm in plain_arms(config, dataset, steps)
+            if arm.neuron.is_ultra
+        ]
+        if not arms:
+            continue
+        chosen = arms[0]
+        with suppress(NotRun):
+            chosen = best(runs, arms)
+        unit = _tuned_unit(config, runs, chosen, 0, keep=True)
+        yield replace(unit, experiment=KEPT, variant=dataset)
+
+
+def keep_models(config: Config, runs: Runs) -> None:
+    for run in runs:
+        if run.unit.experiment == KEPT and run.status == "ok":
+            with atomic_folder(MODELS.default_folder(run.unit.variant)) as scratch:
+                shutil.copytree(run.folder / MODEL_FOLDER, scratch, dirs_exist_ok=True)
