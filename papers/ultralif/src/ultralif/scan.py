@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.jit import is_tracing  # type: ignore[attr-defined]
 
-from ultralif.kernels import as_array, empty_like, split_rows
+from ultralif.kernels import Array, as_array, empty_like, split_rows
 
 WIDEST_BLOCK = 1024
 
@@ -67,6 +67,12 @@ def fused_scan(
     )
 
 
+def _aligned_copy(array: Array) -> Array:
+    copy = empty_like(array)
+    copy[...] = array
+    return copy
+
+
 class _Scan(torch.autograd.Function):
     """Works on currents (T, rows, width), where rows are independent."""
 
@@ -86,7 +92,7 @@ class _Scan(torch.autograd.Function):
         number = inputs.dtype.type
         ctx.neuron = (dynamics, number(eps.item()), number(log_tau.item()), number(threshold), hard)
         ctx.save_for_backward(currents, membrane)
-        spikes, last = empty_like(inputs), start.copy()
+        spikes, last = empty_like(inputs), _aligned_copy(start)
         split_rows(forward, len(start), inputs.size, ctx.neuron, inputs, spikes, last)
         return torch.from_numpy(spikes), torch.from_numpy(last)
 
@@ -96,7 +102,7 @@ class _Scan(torch.autograd.Function):
         from ultralif.kernels.scan import backward
 
         inputs, start = map(as_array, ctx.saved_tensors)
-        input_grads, start_grad = empty_like(inputs), as_array(last_grad).copy()
+        input_grads, start_grad = empty_like(inputs), _aligned_copy(as_array(last_grad))
         # A sum for each row, so that the result does not depend on the number of threads.
         scalar_grads = np.zeros((len(start), 2))
         arrays = (inputs, start, as_array(spike_grads), input_grads, start_grad, scalar_grads)

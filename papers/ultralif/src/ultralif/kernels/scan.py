@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic, overload
 
-from ultralif.kernels import Array
+from ultralif.kernels import CACHE_LINE, Array
 
 Neuron = tuple[int, float, float, float, bool]
 """Dynamics, ε, log τ, θ, and whether spikes are hard."""
@@ -21,8 +21,8 @@ Neuron = tuple[int, float, float, float, bool]
 TEMPORAL, SPATIAL_MEMBRANE, SPATIAL_FIRING = range(3)
 # The rows of a tape. The two weights are the derivatives of the soft maximum by its first and last
 # terms, and the entropy of its weights is its derivative by ε.
-BEFORE, CHARGED, EXCESS, SOFT, FIRST_WEIGHT, LAST_WEIGHT, ENTROPY = range(7)
-TAPE_ROWS = 7
+BEFORE, CHARGED, POOLED, EXCESS, SOFT, FIRST_WEIGHT, LAST_WEIGHT, ENTROPY = range(8)
+TAPE_ROWS = 8
 
 # Sums may be reordered, but NaN and infinity keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
@@ -31,42 +31,47 @@ _stage = njit(_nrt=False, **_OPTIONS)  # stages allocate nothing, so skip refere
 _kernel = njit(nogil=True, cache=True, **_OPTIONS)
 
 f32 = np.float32
+ROUNDER = f32(1.5 * 2**23 + 127)  # adding it leaves no room for a fraction
+C1, C2, C3, C4, C5 = map(f32, (0.693146856, 0.24022238, 0.0555089295, 0.00967169794, 0.00132186725))
 
 
 @intrinsic
-def _float_from_bits(context: Any, bits: Any) -> Any:
+def _power_of_two(context: Any, rounded: Any) -> Any:
+    """2ⁿ from n + ROUNDER, whose lowest bits hold the exponent field."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(types.float32))
+        bits = builder.bitcast(arguments[0], context.get_value_type(types.int32))
+        return builder.bitcast(builder.shl(bits, bits.type(23)), arguments[0].type)
 
-    return types.float32(types.int32), generate
+    return types.float32(types.float32), generate
 
 
-def _decay(x: float) -> float:
+def _decay(x: Any) -> Any:
     """exp(−x) for x ≥ 0."""
     return math.exp(-x)
 
 
-def _log_of_sum(x: float) -> float:
+def _log_of_sum(x: Any) -> Any:
     """log x for 1 ≤ x ≤ 3, the range of a sum of softmax terms."""
     return math.log(x)
 
 
 @overload(_decay, jit_options=_IN_ORDER)
 def _vectorisable_decay(x: Any) -> Any:
-    """libm's exp would stop the loop from vectorising. This one is good to about 2e-7."""
+    """libm's exp would stop the loop from vectorising. This one is within 2e-7 of it."""
 
     def single(x: Any) -> Any:
-        # exp(−x) = 2ⁿ·exp(r) with |r| ≤ (log 2)/2. Log 2 is split so that n times it is exact.
-        bounded = x if x < f32(60) else f32(60)
-        n = np.floor(f32(0.5) - bounded * f32(1 / math.log(2)))
-        r = (-bounded - n * f32(355 / 512)) - n * f32(math.log(2) - 355 / 512)
-        series = f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720))
-        series = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * (f32(1 / 6) + r * series)))
-        value = series * _float_from_bits(np.int32((np.int32(n) + 127) << 23))
+        # exp(−x) = 2ⁿ·2ʳ with |r| ≤ ½. The series is a least-squares fit to 2ʳ, grouped so that
+        # its terms do not wait for each other.
+        power = x * f32(-1 / math.log(2))
+        rounded = power + ROUNDER
+        r = power - (rounded - ROUNDER)
+        square = r * r
+        series = (f32(1) + r * C1) + square * ((C2 + r * C3) + square * (C4 + r * C5))
         # Exactly zero far out, since denormal numbers are slow. A NaN stays a NaN.
-        return value if x < f32(60) else (f32(0) if x >= f32(60) else x)
+        return f32(0) if x > f32(60) else series * _power_of_two(rounded)
 
-    return single if x == types.float32 else lambda x: math.exp(-x)
+    return single if x == types.float32 else _decay
 
 
 @overload(_log_of_sum, jit_options=_IN_ORDER)
@@ -77,10 +82,10 @@ def _vectorisable_log_of_sum(x: Any) -> Any:
         centre = f32(2) if upper else f32(1)
         y = (x - centre) / (x + centre)
         z = y * y
-        series = f32(2) + z * (f32(2 / 3) + z * (f32(2 / 5) + z * (f32(2 / 7) + z * f32(2 / 9))))
+        series = (f32(2) + z * f32(2 / 3)) + (z * z) * (f32(2 / 5) + z * f32(2 / 7))
         return y * series + (f32(math.log(2)) if upper else f32(0))
 
-    return single if x == types.float32 else lambda x: math.log(x)
+    return single if x == types.float32 else _log_of_sum
 
 
 @_stage
@@ -109,21 +114,29 @@ def _wrap(values: Array, ring: Array) -> None:
 
 @_stage
 def _soft_max_of_ring(ring: Array, eps: float, tape: Array) -> None:
-    """EXCESS = LSE(left neighbour, self, right neighbour)."""
-    sharpness = ring.dtype.type(1) / eps
-    out, entropy = tape[EXCESS], tape[ENTROPY]
+    """POOLED = LSE(left neighbour, self, right neighbour)."""
+    one = ring.dtype.type(1)
+    sharpness = one / eps
+    out, entropy, totals = tape[POOLED], tape[ENTROPY], tape[SOFT]
     left_weight, right_weight = tape[FIRST_WEIGHT], tape[LAST_WEIGHT]
     for i in range(len(out)):
         a, b, c = ring[i], ring[i + 1], ring[i + 2]
-        top = a if a > b else b
-        top = top if top > c else c
-        gap_a, gap_b, gap_c = (top - a) * sharpness, (top - b) * sharpness, (top - c) * sharpness
-        term_a, term_b, term_c = _decay(gap_a), _decay(gap_b), _decay(gap_c)
-        total = term_a + term_b + term_c
-        share, surplus = ring.dtype.type(1) / total, _log_of_sum(total)
-        out[i] = top + eps * surplus
-        left_weight[i], right_weight[i] = term_a * share, term_c * share
-        entropy[i] = surplus + (gap_a * term_a + gap_b * term_b + gap_c * term_c) * share
+        high, low = (a if a > c else c), (c if a > c else a)
+        top, middle = (high if high > b else b), (b if high > b else high)
+        # The largest term is 1, so two exponentials will do.
+        middle_gap, low_gap = (top - middle) * sharpness, (top - low) * sharpness
+        middle_term, low_term = _decay(middle_gap), _decay(low_gap)
+        total = one + middle_term + low_term
+        share = one / total
+        high_weight, low_weight = (share if high > b else middle_term * share), low_term * share
+        left_weight[i] = high_weight if a > c else low_weight
+        right_weight[i] = low_weight if a > c else high_weight
+        entropy[i] = (middle_gap * middle_term + low_gap * low_term) * share
+        out[i], totals[i] = top, total
+    for i in range(len(out)):  # apart, because two short dependency chains overlap better than one
+        surplus = _log_of_sum(totals[i])
+        out[i] += eps * surplus
+        entropy[i] += surplus
 
 
 @_stage
@@ -134,9 +147,7 @@ def _fire(neuron: Neuron, drive: Array, tape: Array, spike: Array, membrane: Arr
     sharpness = one / eps
     charged, excess, soft = tape[CHARGED], tape[EXCESS], tape[SOFT]
     for i in range(len(drive)):
-        soft[i] = (drive[i] - threshold) * sharpness
-    for i in range(len(drive)):
-        z = excess[i] = soft[i]
+        z = excess[i] = (drive[i] - threshold) * sharpness
         tail = _decay(abs(z))
         soft[i] = (one if z >= zero else tail) / (one + tail)
     for i in range(len(drive)):
@@ -150,7 +161,7 @@ def _step(
     neuron: Neuron, current: Array, membrane: Array, spike: Array, tape: Array, ring: Array
 ) -> None:
     dynamics, eps, log_tau, _, _ = neuron
-    before, charged, pooled = tape[BEFORE], tape[CHARGED], tape[EXCESS]
+    before, charged, pooled = tape[BEFORE], tape[CHARGED], tape[POOLED]
     if dynamics == TEMPORAL:
         _soft_max_of_two(membrane, log_tau, current, eps, tape)
     elif dynamics == SPATIAL_MEMBRANE:
@@ -185,21 +196,17 @@ def _fire_backward(
 
 
 @_stage
-def _ring_backward(tape: Array, pooled_grad: Array, grad: Array, ring: Array) -> None:
+def _ring_backward(tape: Array, pooled_grad: Array, grad: Array) -> None:
     """Add to `grad` what each neuron receives through the three soft maxima that it is part of."""
-    one, width = grad.dtype.type(1), len(grad)
-    left_weight, right_weight = tape[FIRST_WEIGHT], tape[LAST_WEIGHT]
-    for i in range(width):
-        grad[i] += pooled_grad[i] * (one - left_weight[i] - right_weight[i])
-        ring[i] = pooled_grad[i] * left_weight[i]
-    ring[width] = ring[0]
-    for i in range(width):
-        grad[i] += ring[i + 1]
-    for i in range(width):
-        ring[i + 1] = pooled_grad[i] * right_weight[i]
-    ring[0] = ring[width]
-    for i in range(width):
-        grad[i] += ring[i]
+    one, last = grad.dtype.type(1), len(grad) - 1
+    left, right = tape[FIRST_WEIGHT], tape[LAST_WEIGHT]
+    for i in range(last - 1):
+        own = pooled_grad[i + 1] * (one - left[i + 1] - right[i + 1])
+        grad[i + 1] += pooled_grad[i] * right[i] + own + pooled_grad[i + 2] * left[i + 2]
+    for i in range(0, last + 1, max(last, 1)):  # the two ends
+        after = i + 1 if i < last else 0
+        own = pooled_grad[i] * (one - left[i] - right[i])
+        grad[i] += pooled_grad[i - 1] * right[i - 1] + own + pooled_grad[after] * left[after]
 
 
 @_stage
@@ -212,24 +219,24 @@ def _dot(first: Array, second: Array) -> float:
 
 @_stage
 def _charge_backward(
-    neuron: Neuron, tape: Array, drive_grad: Array, grad: Array, current_grad: Array, ring: Array
+    neuron: Neuron, tape: Array, drive_grad: Array, grad: Array, current_grad: Array
 ) -> tuple[float, float]:
     """Turns `grad` into ∂/∂V of the step before. Returns the parts of ∂/∂ε and ∂/∂log τ."""
     dynamics, _, log_tau, _, _ = neuron
     zero = leak_grad = grad.dtype.type(0)
     if dynamics == SPATIAL_FIRING:
-        _ring_backward(tape, drive_grad, grad, ring)
-        tau = np.exp(log_tau)
+        _ring_backward(tape, drive_grad, grad)
+        tau, before = np.exp(log_tau), tape[BEFORE]
         for i in range(len(grad)):
             current_grad[i] = grad[i]
-            grad[i] *= tau
-        leak_grad = _dot(grad, tape[BEFORE])
+            past = grad[i] = grad[i] * tau
+            leak_grad += past * before[i]
     elif dynamics == SPATIAL_MEMBRANE:
         for i in range(len(grad)):
             current_grad[i] = drive_grad[i] = drive_grad[i] + grad[i]
             leak_grad += current_grad[i]
             grad[i] = zero
-        _ring_backward(tape, drive_grad, grad, ring)
+        _ring_backward(tape, drive_grad, grad)
     else:
         weight = tape[FIRST_WEIGHT]
         for i in range(len(grad)):
@@ -240,13 +247,22 @@ def _charge_backward(
     return _dot(drive_grad, tape[ENTROPY]), leak_grad
 
 
+@njit(**_OPTIONS)
+def _aligned(like: Array, count: int) -> Array:
+    """Scratch space that starts on a cache line, so that no vector store straddles two."""
+    raw = np.empty(count + CACHE_LINE, like.dtype)
+    start = -np.int64(raw.ctypes.data) % CACHE_LINE // like.itemsize
+    return raw[start : start + count]
+
+
 @_kernel
 def forward(
     first: int, stop: int, neuron: Neuron, currents: Array, spikes: Array, membrane: Array
 ) -> None:
     """currents and spikes are (T, rows, width). `membrane` (rows, width) is advanced in place."""
     steps, _, width = currents.shape
-    tape, ring = np.empty((TAPE_ROWS, width), currents.dtype), np.empty(width + 2, currents.dtype)
+    tape = _aligned(currents, TAPE_ROWS * width).reshape(TAPE_ROWS, width)
+    ring = _aligned(currents, width + 2)
     for t in range(steps):
         for row in range(first, stop):
             _step(neuron, currents[t, row], membrane[row], spikes[t, row], tape, ring)
@@ -269,16 +285,19 @@ def backward(
     `scalar_grads` (rows, 2) receives each row's ∂/∂ε and ∂/∂log τ.
     """
     steps, _, width = currents.shape
-    tapes = np.empty((steps, TAPE_ROWS, width), currents.dtype)
-    spikes = np.empty((steps, width), currents.dtype)
-    drive_grad, ring = np.empty(width, currents.dtype), np.empty(width + 2, currents.dtype)
+    tapes = _aligned(currents, steps * TAPE_ROWS * width).reshape(steps, TAPE_ROWS, width)
+    spikes = _aligned(currents, steps * width).reshape(steps, width)
+    drive_grad, ring = _aligned(currents, width), _aligned(currents, width + 2)
+    membrane = _aligned(currents, width)
     for row in range(first, stop):
-        membrane, grad = start[row].copy(), membrane_grad[row]
+        grad = membrane_grad[row]
+        for i in range(width):
+            membrane[i] = start[row, i]
         for t in range(steps):
             _step(neuron, currents[t, row], membrane, spikes[t], tapes[t], ring)
         for t in range(steps - 1, -1, -1):
             tape, current_grad = tapes[t], current_grads[t, row]
             firing = _fire_backward(neuron, tape, spikes[t], spike_grads[t, row], grad, drive_grad)
-            charging, leak = _charge_backward(neuron, tape, drive_grad, grad, current_grad, ring)
+            charging, leak = _charge_backward(neuron, tape, drive_grad, grad, current_grad)
             scalar_grads[row, 0] += firing + charging
             scalar_grads[row, 1] += leak
