@@ -105,13 +105,31 @@ class SpikingNetwork(nn.Module):
         widths = (math.prod(shape), *architecture.hidden, classes)
         self.synapses.extend(Dense(*pair) for pair in itertools.pairwise(widths))
         self.neurons = nn.ModuleList(architecture.new_layer() for _ in self.synapses[1:])
+        self.resting_rate = 0.0
+        is_the_papers = not (architecture.hard or architecture.conv or architecture.hidden[1:])
+        if architecture.neuron.is_ultra and not is_the_papers:
+            self._balance()
+
+    @torch.no_grad()
+    def _balance(self) -> None:
+        """Our addition, without which deep or hard Ultra networks can stay at chance.
+
+        Neurons start at their threshold, weights make up for the spike's slope of ¼, and layers
+        see s − ½. That last shift is a constant, which a chip would fold into the biases.
+        """
+        self.resting_rate = 0.5
+        for synapses, layer in zip(self.synapses, self.neurons, strict=False):
+            assert isinstance(layer, neurons.UltraNeuron)
+            weight, bias = synapses.parameters()
+            weight.mul_(4)
+            bias.add_(layer.balancing_current())
 
     def forward(self, inputs: Tensor) -> Activity:
         """`inputs` is (T, B, C, H, W)."""
         signal, spikes = inputs, []
         for synapses, layer in zip(self.synapses, self.neurons, strict=False):
-            signal = layer(synapses(signal))
-            spikes.append(signal)
+            spikes.append(layer(synapses(signal)))
+            signal = spikes[-1] - self.resting_rate if self.resting_rate else spikes[-1]
         # The readout is linear, so averaging before it equals averaging its logits.
         return Activity(self.synapses[-1](signal.mean(0, keepdim=True))[0], spikes)
 

@@ -109,6 +109,18 @@ class UltraNeuron(Tempered):
     def log_tau(self) -> Tensor:
         return torch.nn.functional.logsigmoid(self.leak) if self._leak_is_logit else self.leak
 
+    def balancing_current(self) -> float:
+        """The input that brings resting neurons to their threshold: a good initial bias.
+
+        With no input the soft maximum alone lifts them above it, so hard spikes would all be 1.
+        """
+        eps, log_tau = self.eps.item(), self.log_tau.item()
+        if self.dynamics is Dynamics.TEMPORAL:
+            remainder = -math.expm1((log_tau - self.threshold) / eps)
+            return self.threshold + eps * math.log(remainder) if remainder > 0 else 0.0
+        leak = log_tau if self.dynamics is Dynamics.SPATIAL_MEMBRANE else 0.0
+        return self.threshold - eps * math.log(3) - leak
+
     def _step(self, current: Tensor, state: State) -> tuple[Tensor, State]:
         membrane, eps = state.membrane, self.eps
         if self.dynamics is Dynamics.TEMPORAL:
