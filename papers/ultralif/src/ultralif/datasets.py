@@ -177,12 +177,14 @@ class Benchmark:
     test_share: float = 0.0
     """For a set with no usable test split: the share held out, by speaker if it has any."""
     augment: bool = False
+    folds: int = 1
+    """Seeds take turns among this many validation speakers, where one says too little."""
 
-    def read(self, folder: Path) -> Collection:
+    def read(self, folder: Path, fold: int = 0) -> Collection:
         data = replace(read_data(folder), source=self.dataset.name, sensor=self.shape)
         if self.test_share:
             data = data.holding_out("test", self.test_share)
-        return data.with_validation()
+        return data.with_validation(fold)
 
 
 BENCHMARKS = {
@@ -192,7 +194,7 @@ BENCHMARKS = {
         Benchmark(FASHION_MNIST, (1, 28, 28), 10, "Fashion-MNIST"),
         Benchmark(CIFAR10_SUBSET, (3, 32, 32), 10, "CIFAR-10", augment=True),
         Benchmark(NMNIST_SMALL, (2, 34, 34), 10, "N-MNIST"),
-        Benchmark(FSDD, (1, 1, 128), 10, "SHD", test_share=0.33),
+        Benchmark(FSDD, (1, 1, 128), 10, "SHD", test_share=0.33, folds=4),
         Benchmark(MNIST, (1, 28, 28), 10, "MNIST"),
         Benchmark(CIFAR10, (3, 32, 32), 10, "CIFAR-10", augment=True),
         Benchmark(NMNIST, (2, 34, 34), 10, "N-MNIST"),

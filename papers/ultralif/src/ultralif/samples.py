@@ -60,14 +60,19 @@ class Collection:
         """The training labels, with 2 before 10."""
         return sorted({label_of(sample) for sample in self.part("train")}, key=natural_order)
 
-    def with_validation(self) -> "Collection":
+    def with_validation(self, fold: int = 0) -> "Collection":
         """Hold some training samples out for validation, unless there is such a split already."""
-        return self if self.part("validation") else self.holding_out("validation", VALIDATION_SHARE)
+        if self.part("validation"):
+            return self
+        return self.holding_out("validation", VALIDATION_SHARE, fold)
 
-    def holding_out(self, split: Split, share: float) -> "Collection":
-        """Move a fixed share of the training samples to `split`: whole groups, or of each class."""
+    def holding_out(self, split: Split, share: float, fold: int = 0) -> "Collection":
+        """Move a fixed share of the training samples to `split`: whole groups, or of each class.
+
+        Each `fold` starts from another group.
+        """
         training = self.part("train")
-        chosen = _whole_groups(training, share) or _of_each_class(training, share)
+        chosen = _whole_groups(training, share, fold) or _of_each_class(training, share)
         moved = set(map(id, chosen))
         samples = [replace(s, split=split) if id(s) in moved else s for s in self.samples]
         return replace(self, samples=samples)
@@ -113,7 +118,7 @@ def _of_each_class(samples: Sequence[Sample], share: float) -> list[Sample]:
     ]
 
 
-def _whole_groups(samples: Sequence[Sample], share: float) -> list[Sample]:
+def _whole_groups(samples: Sequence[Sample], share: float, fold: int) -> list[Sample]:
     """Empty if there are not two groups. Leaves every class in the rest."""
     groups: dict[str, list[Sample]] = {}
     for sample in samples:
@@ -122,7 +127,8 @@ def _whole_groups(samples: Sequence[Sample], share: float) -> list[Sample]:
         return []
     left = Counter(sample.label for sample in samples)
     chosen: list[Sample] = []
-    for name in _shuffled(sorted(groups)):
+    order = _shuffled(sorted(groups))
+    for name in order[fold:] + order[:fold]:
         taken = Counter(sample.label for sample in groups[name])
         if len(chosen) < share * len(samples) and all(left[k] > n for k, n in taken.items()):
             chosen += groups[name]

@@ -89,8 +89,10 @@ def _draw_energy(runs: Runs, by_dataset: dict[str, list[Arm]], canvas: "Canvas")
             )
         for path in paths.values():
             lower.plot(*np.array(sorted(path))[:, 1:].T, color="black", linewidth=0.7, zorder=0)
-        upper.set(title=dataset, xlabel="energy per sample, nJ", xlim=(0, None))
-        lower.set(xlabel="T × spike rate", xlim=(0, None))
+        upper.set(title=dataset, xlabel="energy per sample, nJ")
+        lower.set(xlabel="T × spike rate")
+    for axes in grid.flat:
+        axes.set_xlim(0, 1.1 * axes.dataLim.x1)
     grid[0, 0].set_ylabel("accuracy with hard spikes, %")
     grid[1, 0].set_ylabel("accuracy with soft spikes, %")
     _shared_legend(canvas, 3 + any(_family(arm) == "control" for arm in arms))

@@ -131,24 +131,29 @@ def _tuning_names(arm: Arm, learning_rate: float) -> tuple[str, str]:
 
 
 def tune(config: Config, runs: Runs) -> Iterator[Unit]:
-    """On seed 0. The harness sees that the winner is also the next stage's seed 0."""
+    """With one seed for each fold. The harness reuses the winners in the next stage."""
     if len(config.learning_rates) == 1:
         return
     for arm in dict.fromkeys(_tuned_as(config, arm) for arm in all_arms(config)):
         for rate in config.learning_rates:
             experiment, variant = _tuning_names(arm, rate)
-            yield replace(_unit(config, arm, rate, 0), experiment=experiment, variant=variant)
+            for seed in range(BENCHMARKS[arm.dataset].folds):
+                unit = _unit(config, arm, rate, seed)
+                yield replace(unit, experiment=experiment, variant=variant)
 
 
 def _tuned_unit(config: Config, runs: Runs, arm: Arm, seed: int, keep: bool = False) -> Unit:
+    first, base = config.learning_rates[0], _tuned_as(config, arm)
     if len(config.learning_rates) == 1:
-        return _unit(config, arm, config.learning_rates[0], seed, keep)
-    base = _tuned_as(config, arm)
-    tried = {rate: runs.get(*_tuning_names(base, rate), 0) for rate in config.learning_rates}
-    rate = max(tried, key=lambda rate: tried[rate].metrics.get("val_accuracy", -1))
-    unit = _unit(config, arm, rate, seed, keep)
-    # If no rate could be tried there is nothing to go on, so the unit inherits that cause.
-    return unit if tried[rate].status == "ok" else replace(unit, needs=[tried[rate]])
+        return _unit(config, arm, first, seed, keep)
+    accuracies = {}
+    for rate in config.learning_rates:
+        with suppress(NotRun):
+            accuracies[rate] = runs.mean(*_tuning_names(base, rate), "val_accuracy")
+    if not accuracies:  # there is nothing to go on, so the unit inherits the cause
+        untried = runs.get(*_tuning_names(base, first), 0)
+        return replace(_unit(config, arm, first, seed, keep), needs=[untried])
+    return _unit(config, arm, max(accuracies, key=accuracies.__getitem__), seed, keep)
 
 
 def compare(config: Config, runs: Runs) -> Iterator[Unit]:

@@ -69,16 +69,15 @@ PAPER_DATASETS = ("mnist", "fashion-mnist", "cifar10", "nmnist", "dvs-gesture", 
 LAPTOP = Config(
     seeds=5,
     datasets=SMALL_DATASETS,
-    neurons=(
-        *("ultraplif/code", "ultradlif/code", "ultraplif/paper", "ultradlif/paper"),
-        *("dspike/code", "lif/paper"),
-    ),
+    # One neuron for each of the three kinds of soft maximum; the baseline that leads most of the
+    # published table; and the usual step with a surrogate gradient.
+    neurons=("ultraplif/code", "ultradlif/code", "ultradlif/paper", "dspike/code", "lif/paper"),
     steps=(1, 10),
     one_step_only=("fashion-mnist", "cifar10-subset"),
     most_seeds_past_one_step=3,
     epochs=15,
     fewest_updates=200,
-    most_samples=4250,
+    most_samples=3400,
     learning_rates=(2e-4, 1e-3, 5e-3, 2.5e-2),
     tuned_steps=10,
     sparsities=(0.1,),
@@ -133,7 +132,7 @@ def describe_scale(config: Config) -> str:
         if len(config.learning_rates) > 1
         else f"The learning rate is {rates}. ",
         "The best neuron of each side is chosen on validation data, and scores are the last "
-        "epoch's on test data. Intervals are over seeds, for one fixed split",
+        "epoch's on test data. Intervals are over seeds, for one fixed test split",
         ": N-MNIST has only 100 test recordings, and FSDD two test speakers"
         * ({"nmnist-small", "fsdd"} <= set(config.datasets)),
         ".",

@@ -19,7 +19,7 @@ from ultralif.training import Recipe
 MODEL_FOLDER = "model"
 CACHE_BYTES = 1_000_000_000
 
-_prepared: dict[tuple[Path, int | None, int | None], TrainingData] = {}
+_prepared: dict[tuple[Path, int, int | None, int | None], TrainingData] = {}
 
 
 class Trial(Settings):
@@ -34,7 +34,7 @@ class Trial(Settings):
 
 def run_trial(trial: Trial, context: Context) -> Outcome:
     torch.set_num_threads(1)  # these networks are too small for more, and it fixes the rounding
-    data = _training_data(trial, context.data[trial.dataset])
+    data = _training_data(trial, context)
     batches = math.ceil(len(data.splits["train"].targets) / trial.recipe.batch_size)
     epochs = max(trial.recipe.epochs, math.ceil(trial.fewest_updates / batches))
     recipe = trial.recipe.model_copy(update={"epochs": epochs})
@@ -73,9 +73,11 @@ def _raster(classifier: Classifier, test: Labelled) -> dict[str, Any]:
     }
 
 
-def _training_data(trial: Trial, folder: Path) -> TrainingData:
+def _training_data(trial: Trial, context: Context) -> TrainingData:
     """Reading takes longer than training here, so each process keeps what it has read."""
-    any_steps, these_steps = ((folder, trial.most_samples, steps) for steps in (None, trial.steps))
+    benchmark, folder = BENCHMARKS[trial.dataset], context.data[trial.dataset]
+    fold = context.seed % benchmark.folds
+    any_steps, these_steps = ((folder, fold, trial.most_samples, t) for t in (None, trial.steps))
     if any_steps in _prepared:
         return _with_steps(_prepared[any_steps], trial.steps)
     if these_steps in _prepared:
@@ -83,7 +85,7 @@ def _training_data(trial: Trial, folder: Path) -> TrainingData:
     held = (part.inputs.values for data in _prepared.values() for part in data.splits.values())
     if sum(values.nbytes for values in held) > CACHE_BYTES:
         _prepared.clear()
-    samples = BENCHMARKS[trial.dataset].read(folder)
+    samples = benchmark.read(folder, fold)
     if trial.most_samples:
         for split in ("train", "validation", "test"):
             samples = samples.limited(split, trial.most_samples)
