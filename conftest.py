@@ -1,0 +1,29 @@
+"""No test touches the user's cache or any data host."""
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ICML26_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ICML26_OFFLINE", "1")
+        yield
+
+
+@pytest.fixture
+def command(capsys):
+    """Run a typer app in this process: `command(app, *arguments)` gives (status, out, err)."""
+    from icml26 import cli
+
+    def run(app, *arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            cli.run(app, [str(argument) for argument in arguments])
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
