@@ -19,8 +19,8 @@ BIN     := .venv/bin
 UV      := .tools/bin/uv
 # uv does not read pip's settings, and a folder of wheels is how a CPU build of torch gets chosen.
 SOURCES := $(addprefix --find-links ,$(PIP_FIND_LINKS))
-INSTALL := ICML26_PIN_SIBLINGS=1 $(UV) pip install --quiet --python $(BIN)/python \
-           --constraints constraints.txt $(SOURCES)
+INSTALL := ICML26_PIN_SIBLINGS=1 $(UV) pip install --quiet --compile-bytecode \
+           --python $(BIN)/python --constraints constraints.txt $(SOURCES)
 
 space   := $(subst ,, )
 MIRRORS := $(wildcard ../shared/data /usr/share/datasets)

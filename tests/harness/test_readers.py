@@ -57,6 +57,15 @@ def test_a_bad_table_names_the_file_and_the_cause(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_labels_are_tidied_and_missing_ones_are_refused(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text('a,b,c,d\n1.0,007,"x\ty",1\n2.0,1.5,z,#N/A\n')
+    table = read_table(path, dict.fromkeys("abcd", ()))
+    assert list(map(table.names, "abc")) == [["1", "2"], ["007", "1.5"], ["x y", "z"]]
+    with pytest.raises(UserError, match="line 3: the d is missing"):
+        table.names("d")
+
+
 def test_an_oversized_table_is_refused_unread(tmp_path):
     with (tmp_path / "big.csv").open("wb") as stream:
         stream.truncate(tables.MAX_BYTES + 1)
@@ -82,6 +91,17 @@ class TestSound:
         assert len(samples) == 16_000
         assert np.abs(np.fft.rfft(samples)).argmax() == 440
         assert samples.std() == pytest.approx(0.5 / np.sqrt(2), rel=0.05)
+
+    @pytest.mark.parametrize("suffix", ["wav", "aiff", "flac", "ogg", "mp3"])
+    def test_half_a_file_is_refused(self, tmp_path, soundfile, suffix):
+        from icml26.audio import read_audio
+
+        path = tmp_path / f"a.{suffix}"
+        soundfile.write(path, np.random.default_rng(0).uniform(-0.5, 0.5, 64_000), 16_000)
+        assert len(read_audio(path, 10).samples) == 64_000
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+        with pytest.raises(UserError, match=f"a.{suffix}: (truncated|not a readable)"):
+            read_audio(path, 10)
 
     def test_bad_files(self, tmp_path, soundfile):
         from icml26.audio import read_audio

@@ -16,6 +16,7 @@ from toy_paper import REPRODUCTION
 from icml26 import UserError, cli
 from icml26.data import Dataset, Download, Generated
 from icml26.harness import load_results, reproduce
+from icml26.models import default_model_folder
 
 
 @pytest.fixture(autouse=True)
@@ -172,13 +173,31 @@ def test_missing_data_is_not_run_with_its_cause_and_remedy(out, computed):
     assert "ICML26_DATA_MIRROR" in results.not_run[0].cause
 
 
-def test_the_smoke_profile_measures_but_gives_no_verdict_and_keeps_no_model(out):
-    kept = []
-    paper = replace(REPRODUCTION, keep_models=lambda config, runs: kept.append(config.seeds))
-    (claim,) = reproduce(paper, "smoke", out).claims
-    assert (claim.verdict, claim.measured.n, kept) == ("not run", 3, [])
-    reproduce(paper, "laptop", out)
-    assert kept == [4]
+def test_the_smoke_profile_measures_but_gives_no_verdict(out):
+    (claim,) = reproduce(REPRODUCTION, "smoke", out).claims
+    assert (claim.verdict, claim.measured.n) == ("not run", 3)
+
+
+def test_only_an_unchanged_profile_replaces_the_default_model(out):
+    def kept_after(profile, seed, *overrides):
+        def best_models(runs):
+            return {"best": runs.get("normal", "mean", seed).folder}
+
+        reproduce(replace(REPRODUCTION, best_models=best_models), profile, out, overrides)
+        note = default_model_folder("toy", "best") / "note.txt"
+        return note.read_text() if note.exists() else None
+
+    assert kept_after("smoke", 0) is None
+    assert kept_after("laptop", 0, "size=5") == "mean-0"
+    assert kept_after("laptop", 1) == "mean-1"
+    assert kept_after("laptop", 2, "size=5") == "mean-1"
+
+
+def test_a_changed_pretrained_model_is_never_answered_from_the_store(out, computed, monkeypatch):
+    reproduce(REPRODUCTION, "laptop", out)
+    monkeypatch.setenv("TOY_REVISION", "def456")
+    reproduce(REPRODUCTION, "laptop", out)
+    assert len(computed()) == 16
 
 
 def test_two_runs_cannot_share_a_folder(out):

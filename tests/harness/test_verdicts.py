@@ -96,6 +96,12 @@ def test_a_tie_on_every_seed_is_inconclusive():
     assert decide(BETTER, over_seeds(by_seed([1, 2, 3]), by_seed([1, 2, 3])))[0] == "inconclusive"
 
 
+def test_a_method_that_ignores_the_seed_gets_no_verdict_over_seeds():
+    verdict, reason = decide(BETTER, over_seeds(by_seed([80.01] * 3), by_seed([80] * 3)))
+    assert verdict == "inconclusive"
+    assert "same scores" in reason
+
+
 def test_too_few_seeds_or_groups_give_no_verdict():
     assert decide(BETTER, over_seeds({0: 9, 1: 9}, {0: 1, 1: 1}))[0] == "inconclusive"
     few = over_items(np.ones(90), np.zeros(90), groups=np.arange(90) % 9, training_runs=0)

@@ -51,7 +51,7 @@ def estimate(settings, context):
     draws = np.random.normal(size=(400, settings.size))
     error = np.mean(getattr(np, settings.estimator)(draws, axis=1) ** 2)
     noise = np.nan if name == os.environ.get("TOY_NAN") else random.random()
-    return Outcome({"error": error, "noise": noise}, {"draws": draws[0]}, {"toy/model": "abc123"})
+    return Outcome({"error": error, "noise": noise}, {"draws": draws[0]})
 
 
 def summarise(settings, context):
@@ -60,10 +60,11 @@ def summarise(settings, context):
 
 
 def estimates(config, runs, datasets=()):
+    models = {"toy/model": os.environ.get("TOY_REVISION", "abc123")}
     for estimator in config.estimators:
         settings = Estimate(estimator=estimator, size=config.size)
         for seed in range(config.seeds):
-            yield Unit("normal", estimator, seed, estimate, settings, datasets, parameters=1)
+            yield Unit("normal", estimator, seed, estimate, settings, datasets, models=models)
 
 
 def summary(config, runs):

@@ -1,6 +1,7 @@
 """The skeleton of every paper's command. Heavy imports wait until a command runs."""
 
 import importlib.metadata
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -116,6 +117,8 @@ def paper_app(paper: str, summary: str) -> typer.Typer:
 
 def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | None = None) -> None:
     """Run a command, turning bad input into one line and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(args=arguments, prog_name=name)
     except (UserError, OSError, MemoryError) as error:

@@ -1,7 +1,8 @@
 """Trained models on disk: a folder with `model.safetensors` and a versioned `config.json`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,15 @@ CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 
 
+def default_model_folder(paper: str, name: str) -> Path:
+    """Where `reproduce` leaves its best model of that name."""
+    return cache_dir() / "models" / paper / name
+
+
+def _names_in(folder: Path) -> set[str]:
+    return {entry.name for entry in folder.iterdir()}
+
+
 @dataclass(frozen=True)
 class ModelStore:
     """Saves, finds and opens one paper's models. `format` is the newest version it writes."""
@@ -20,14 +30,11 @@ class ModelStore:
     paper: str
     format: int
 
-    def default_folder(self, name: str) -> Path:
-        """Where `reproduce` leaves its best model of that name."""
-        return cache_dir() / "models" / self.paper / name
-
     def find(self, reference: str | Path) -> Path:
         """Resolve a model folder, or the name of a model that `reproduce` left."""
         path = Path(reference)
-        for folder in (path, self.default_folder(str(reference))):
+        named = path.parent if path.name in (CONFIG_FILE, WEIGHTS_FILE) else path
+        for folder in (named, default_model_folder(self.paper, str(reference))):
             if (folder / CONFIG_FILE).is_file():
                 return folder
         cause = f"not a model folder (no {CONFIG_FILE})" if path.exists() else "no such model"
@@ -38,23 +45,24 @@ class ModelStore:
 
     def check_writable(self, folder: Path) -> None:
         """Fail before training if saving would fail, or would replace anything but a model."""
-        if folder.exists():
-            names = {entry.name for entry in folder.iterdir()} if folder.is_dir() else None
-            if names not in (set(), {CONFIG_FILE, WEIGHTS_FILE}):
-                raise UserError(f"{folder}: exists and holds more than a model; choose a new name")
-            if names:
-                self.read_config(folder)
-        else:
+        if not folder.exists():
             with atomic_folder(folder):
                 pass
             folder.rmdir()
+            return
+        ours = self.read_config(folder).get("files", []) if (folder / CONFIG_FILE).is_file() else []
+        if folder.is_file() or not _names_in(folder) <= {*ours, CONFIG_FILE, ".DS_Store"}:
+            raise UserError(f"{folder}: exists and holds more than a model; choose a new name")
 
-    def save(self, folder: Path, config: Mapping[str, Any], weights: bytes) -> None:
+    @contextmanager
+    def saving(self, folder: Path, config: Mapping[str, Any]) -> Iterator[Path]:
+        """Yield a folder for the weights, and for a tokenizer or an adapter in a subfolder."""
         self.check_writable(folder)
-        stamped = {"format": self.format, "paper": self.paper, **config}
         with atomic_folder(folder) as scratch:
+            yield scratch
+            files = sorted(_names_in(scratch))
+            stamped = {"format": self.format, "paper": self.paper, "files": files, **config}
             (scratch / CONFIG_FILE).write_text(json.dumps(stamped, indent=2) + "\n", "utf-8")
-            (scratch / WEIGHTS_FILE).write_bytes(weights)
 
     def read_config(self, folder: Path) -> dict[str, Any]:
         """The saved config, with its `format`, for the paper to migrate if that is an older one."""

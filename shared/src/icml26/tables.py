@@ -23,6 +23,7 @@ from icml26.files import require_file
 MAX_BYTES = 500_000_000
 HEADER_SEARCH_ROWS = 50
 DELIMITERS = (",", "\t", ";", "|", " ")
+MISSING_MARKS = frozenset({"NaN", "n/a", "N/A", "#N/A", "#REF!", "#VALUE!", "NULL"})
 
 Aliases = Mapping[str, Sequence[str]]
 """Each wanted column's name, and the other names that it may go by."""
@@ -42,6 +43,16 @@ class Table:
         values = self.cells[column]
         if "" in values:
             raise self.error(values.index(""), f"the {column} is missing")
+        return values
+
+    def names(self, column: str) -> list[str]:
+        """Labels or identifiers. `3.0` is `3`, as pandas saves whole numbers that way."""
+        values = [" ".join(value.split()) for value in self.text(column)]
+        for row, value in enumerate(values):
+            if value in MISSING_MARKS:
+                raise self.error(row, f"the {column} is missing ({value})")
+        if all(re.fullmatch(r"-?\d+(\.0+)?", value) for value in values):
+            return [value.partition(".")[0] for value in values]
         return values
 
     def numbers(self, column: str) -> NDArray[np.float64]:
@@ -74,7 +85,8 @@ class Table:
 
 
 def _parse_number(text: str, decimal: str, grouping: str) -> float:
-    text = re.sub(r"(?<=\d)[\s'’](?=\d{3})", grouping, text.replace("−", "-").lstrip("'"))
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").lstrip("'")
+    text = re.sub(r"(?<=\d)[\s'’](?=\d{3})", grouping, text)
     whole = rf"(\d*|[1-9]\d{{0,2}}(\{grouping}\d{{3}})+)"
     if not re.fullmatch(rf"[-+]?(?=.?\d){whole}(\{decimal}\d*)?([eE][-+]?\d+)?", text):
         return np.nan
@@ -160,7 +172,7 @@ def _collect(
     table = Table(path, [], {column: [] for column in positions})
     width = len(header)
     for line, cells in rows:
-        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if cells == header or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             continue
         if len(cells) != width:
             if any(cells[width:]):

@@ -26,6 +26,7 @@ class Evidence:
     arms: Sequence[Interval]
     """The scores that are held against chance."""
     note: str
+    ignores_seed: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def over_seeds(
         Scores(method=means[0], baseline=None if baseline is None else means[1], chance=chance),
         [t_interval(np.array(list(arm.values()))) for arm in against_chance or arms],
         _join(note, f"{unpaired} seed(s) left out for want of a pair." if unpaired else ""),
+        ignores_seed=not np.ptp(values, axis=1).any(),
     )
 
 
@@ -114,6 +116,8 @@ def decide(test: Criterion, evidence: Evidence) -> tuple[Verdict, str]:
     fewest, what = FEWEST[test.interval]
     if evidence.effect.n < fewest:
         return "inconclusive", f"A verdict needs at least {fewest} {what}."
+    if evidence.ignores_seed:
+        return "inconclusive", "Every seed gave the same scores, so seeds measure no uncertainty."
 
     def side(interval: Interval, bound: float) -> int:
         """+1 if the interval lies wholly on the better side of `bound`, −1 on the worse, else 0."""

@@ -40,16 +40,21 @@ def source_digest(package: str) -> str:
 
 
 def package_versions(paper: str) -> dict[str, str]:
-    """The versions of Python, of the paper's distribution and of what that requires directly."""
-    names = {f"icml26-{paper}", "icml26-shared", "numpy", "scipy"}
-    versions = {"python": platform.python_version()}
-    for distribution in importlib.metadata.distributions(name=f"icml26-{paper}"):
-        requirements = map(Requirement, distribution.requires or ())
-        names |= {item.name for item in requirements if not item.marker or item.marker.evaluate()}
-    for name in sorted(names):
-        for distribution in importlib.metadata.distributions(name=name):
-            versions.setdefault(name, distribution.version)
-    return versions
+    """The versions of Python, of the paper and the shared package, and of what those require."""
+    versions = {}
+    waiting = [Requirement("icml26-shared"), Requirement(f"icml26-{paper}")]
+    while waiting:
+        wanted = waiting.pop()
+        for distribution in list(importlib.metadata.distributions(name=wanted.name))[:1]:
+            versions[wanted.name] = distribution.version
+            if wanted.name.startswith("icml26-"):
+                waiting += [
+                    item
+                    for item in map(Requirement, distribution.requires or ())
+                    for extra in wanted.extras or {""}
+                    if not item.marker or item.marker.evaluate({"extra": extra})
+                ]
+    return {"python": platform.python_version(), **dict(sorted(versions.items()))}
 
 
 def commit(paper: str, package: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import PositiveInt
@@ -37,8 +38,8 @@ class Reproduction(Generic[Config]):
     scale: Callable[[Config], str]
     """A few sentences on the scale at which the verdicts hold."""
     exhibits: Callable[[Config, Runs], Iterable[Exhibit]] = lambda config, runs: ()
-    keep_models: Callable[[Config, Runs], None] = lambda config, runs: None
-    """Copies the best models to where the tool finds them. Never called for the smoke profile."""
+    best_models: Callable[[Runs], Mapping[str, Path]] = lambda runs: {}
+    """Model folders, by the name under which the tool commands are to find them."""
     resolve_device: Callable[[str], str] = lambda requested: "cpu"
     single_threaded: bool = False
     """Units are small: each gets one thread, and on a CPU one runs on every core by default."""

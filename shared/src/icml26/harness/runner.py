@@ -1,8 +1,9 @@
 """Runs a reproduction's stages, judges its claims and writes the reports."""
 
 import json
+import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 from icml26 import log
 from icml26.data import Dataset, DataUnavailable, LocalData, fetch
 from icml26.errors import UserError
-from icml26.files import write_atomically
+from icml26.files import atomic_folder, write_atomically
 from icml26.harness import environment
 from icml26.harness.claims import judge
 from icml26.harness.report import write_reports
@@ -21,6 +22,7 @@ from icml26.harness.results import DatasetRecord, Environment, Omission, Results
 from icml26.harness.store import UnitStore, compute
 from icml26.harness.units import Run, Runs, Unit
 from icml26.harness.workers import Trouble, Workers
+from icml26.models import default_model_folder
 
 MAX_DEFAULT_JOBS = 8  # each worker holds its own copy of the framework and the data
 
@@ -75,7 +77,9 @@ def reproduce(
             environment=Environment(
                 commit=commit,
                 packages=packages,
-                models={name: revision for run in runs for name, revision in run.models.items()},
+                models={
+                    name: revision for run in runs for name, revision in run.unit.models.items()
+                },
                 hardware=environment.hardware(device),
             ),
             datasets=execution.dataset_records(),
@@ -88,8 +92,17 @@ def reproduce(
         write_atomically(out / "results.json", results.to_json())
         write_reports(out, reproduction.title, results, list(reproduction.exhibits(config, runs)))
         if profile != "smoke":
-            reproduction.keep_models(config, runs)
+            _keep_models(reproduction.paper, reproduction.best_models(runs), replace=not overrides)
     return results
+
+
+def _keep_models(paper: str, models: Mapping[str, Path], replace: bool) -> None:
+    """A run with changed settings may be a quick trial, so it replaces no earlier model."""
+    for name, source in models.items():
+        target = default_model_folder(paper, name)
+        if replace or not target.exists():
+            with atomic_folder(target) as scratch:
+                shutil.copytree(source, scratch, dirs_exist_ok=True)
 
 
 def _parallelism(single_threaded: bool, device: str, jobs: int | None) -> tuple[int, int | None]:

@@ -37,6 +37,7 @@ class UnitStore:
             f"{unit.work.__module__}.{unit.work.__qualname__}",
             unit.settings.model_dump(mode="json"),
             unit.seed,
+            dict(unit.models),
             {name: local.sha256 for name, local in data.items()},
             [run.folder.name for run in unit.needs],
         ]
@@ -76,7 +77,6 @@ def compute(unit: Unit, folder: Path, data: Mapping[str, LocalData], device: str
         saved = {
             "metrics": metrics,
             "details": outcome.details,
-            "models": outcome.models,
             "seconds": time.perf_counter() - start,
         }
         text = json.dumps({"format": FORMAT, "outcome": saved}, default=lambda item: item.tolist())

@@ -46,6 +46,7 @@ def describe_plan(units: Sequence[Unit]) -> dict[str, Any]:
             }
             for unit in units
         ],
+        "models": {name: revision for unit in units for name, revision in unit.models.items()},
         "datasets": [
             {"name": dataset.name, "cached": cached_folder(dataset).is_dir(), "urls": dataset.urls}
             for dataset in datasets
@@ -65,6 +66,8 @@ def print_plan(plan: dict[str, Any]) -> None:
         rows.append((name, str(variants), str(len(runs)), " to ".join(f"{n:,}" for n in extremes)))
     log.print_table(("experiment", "variants", "runs", "parameters"), rows)
     print(f"\n{len(plan['runs']):,} runs in all\n")
+    if plan["models"]:
+        log.print_table(("pretrained model", "revision"), plan["models"].items())
     log.print_table(
         ("data set", "cached", "downloads"),
         [

@@ -36,8 +36,6 @@ class Outcome:
 
     metrics: Mapping[str, float]
     details: Mapping[str, Any] = field(default_factory=dict)
-    models: Mapping[str, str] = field(default_factory=dict)
-    """The revision of each pretrained model that the unit used."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +55,8 @@ class Unit:
     needs: Sequence["Run"] = ()
     parameters: int | None = None
     """The size of the model that it trains, for `--dry-run`."""
+    models: Mapping[str, str] = field(default_factory=dict)
+    """The pretrained models that it loads, each with its hub commit or its folder's digest."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,6 @@ class Run:
     status: Literal["ok", "failed", "not run"]
     metrics: Mapping[str, float] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
-    models: Mapping[str, str] = field(default_factory=dict)
     seconds: float = 0.0
     cause: str = ""
     folder: Path = Path()

@@ -10,11 +10,15 @@ from icml26.harness.results import ClaimResult, Results, Verdict
 
 
 def _decimals(claim: ClaimResult) -> int:
-    """Enough for two significant digits of the interval's width."""
+    """Enough for two significant digits of the interval's width, and to show its side."""
     if claim.measured is None:
         return 0
     width = claim.measured.high - claim.measured.low or abs(claim.measured.mean) / 10 or 1
-    return min(6, max(0, 1 - math.floor(math.log10(width))))
+    clearance = min(
+        abs(end - claim.test.bound) for end in (claim.measured.low, claim.measured.high)
+    )
+    digits = (1 - math.floor(math.log10(width)), -math.floor(math.log10(2 * clearance or 1)))
+    return min(6, max(int(width < 100), *digits))
 
 
 def measured(claim: ClaimResult) -> str:
@@ -38,7 +42,8 @@ def needs(claim: ClaimResult) -> str:
 
 def tally(results: Results) -> str:
     counts = Counter(claim.verdict for claim in results.claims)
-    return ", ".join(f"{counts[name]} {name}" for name in get_args(Verdict) if counts[name])
+    parts = [f"{counts[name]} {name}" for name in get_args(Verdict) if counts[name]]
+    return ", ".join(parts) or "no claims"
 
 
 def duration(seconds: float) -> str:
