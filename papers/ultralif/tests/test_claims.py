@@ -25,7 +25,7 @@ def test_learning_rates_and_rivals_are_chosen_on_validation_data():
         name, favoured = unit.variant.split()[0], unit.settings.recipe.learning_rate == 1e-3
         return {
             "val_accuracy": validation.get(name, 0) + favoured,
-            "accuracy": test.get(name, 0) - favoured,
+            "accuracy": test.get(name, 0) - favoured + unit.seed,
         }
 
     runs = pretend(config, metrics)
@@ -34,6 +34,24 @@ def test_learning_rates_and_rivals_are_chosen_on_validation_data():
     result = judge(next(iter(REPRODUCTION.claims(config))), runs)
     assert result.note == "ultraplif/code against lif/paper."
     assert (result.measured.mean, result.verdict) == (-5, "not supported")
+
+
+def test_a_tuned_slope_joins_our_comparison_but_not_the_papers():
+    config = REPRODUCTION.configure("laptop", ["datasets=mnist-5k", "steps=1"])
+
+    def metrics(unit):
+        score = 90 if "slope" in unit.variant else 80 if "ultra" in unit.variant else 70
+        names = ("accuracy", "val_accuracy", "hard_accuracy", "val_hard_accuracy")
+        return dict.fromkeys(names, score + unit.seed)
+
+    runs = pretend(config, metrics)
+    gains = [claim for claim in REPRODUCTION.claims(config) if "-gain/" in claim.id]
+    assert {claim.id: judge(claim, runs).measured.mean for claim in gains} == {
+        "one-step-gain/mnist-5k/code": 10,
+        "one-step-gain/mnist-5k/paper": 10,
+        "tuned-slope-gain/mnist-5k": -10,
+        "hard-spike-gain/mnist-5k": -10,
+    }
 
 
 @pytest.mark.parametrize("profile", ["laptop", "full"])

@@ -106,6 +106,8 @@ def test_one_bad_file_does_not_cost_the_others_their_answers(ultralif, pictures)
         ("train pictures -o pictures/0/0.png/new", "0.png"),
         ("train pictures -o new --neuron lif --fixed-eps 1", "lif has no ε"),
         ("train pictures -o new --learning-rate 0", "--learning-rate: Input should be greater"),
+        ("train pictures -o new --hidden 100000000", "past the limit"),
+        ("predict m/model.safetensors nowhere.png", "nowhere.png: no such file"),
         ("train toy-events -o m --augment", "augmentation applies to images"),
         ("evaluate m toy-sounds", "holds audio, but the model takes images"),
         ("evaluate m mnist-5k", "is not among those trained"),

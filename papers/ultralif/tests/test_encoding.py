@@ -34,7 +34,7 @@ def test_a_pixel_fires_at_half_its_clamped_standard_score():
 def test_augmentation_is_a_shift_of_up_to_four_and_a_flip():
     chances = np.zeros((1, 2000, 1, 16, 16), np.uint8)
     chances[..., 8, 5] = 255
-    inputs = Inputs(Encoding(kind="images", steps=4, shape=(1, 16, 16)), chances)
+    inputs = Inputs(Encoding(kind="images", steps=4, shape=(1, 16, 16), mean=[0], std=[1]), chances)
     _, _, rows, columns = first_batch(inputs, augment=True).amax(0).nonzero().T
     assert len(rows) == 2000
     assert set(rows.tolist()) == set(range(4, 13))

@@ -162,13 +162,15 @@ def test_one_stream_reads_the_same_from_every_event_format(tmp_path):
     fields = np.rec.fromarrays(EVENTS.T[::-1], names="timestamp,polarity,y,x")
     np.save(tmp_path / "named.npy", fields)
     np.save(tmp_path / "plain.npy", EVENTS)
+    np.savez(tmp_path / "arrays.npz", **dict(zip("xypt", EVENTS.T, strict=True)))
+    assert rows(load(tmp_path / "arrays.npz")) == EVENTS.tolist()
     write(tmp_path / "a.aedat", aedat(EVENTS))
     write(tmp_path / "a.bin", nmnist(EVENTS))
     write(
         tmp_path / "a.CSV",
         "t;X;Y;p\n" + "".join(f"{t};{x};{y};{2 * p - 1}\n" for x, y, p, t in EVENTS),
     )
-    assert [rows(s.load()) for s in read_unlabelled(tmp_path).samples] == [EVENTS.tolist()] * 5
+    assert [rows(s.load()) for s in read_unlabelled(tmp_path).samples] == [EVENTS.tolist()] * 6
 
 
 def test_a_picture_reads_the_same_however_it_was_saved(tmp_path):
@@ -201,6 +203,24 @@ def test_class_folders_ignore_what_desktops_leave_in_them(tmp_path, capsys):
     (tmp_path / "dogs" / "loop").symlink_to(tmp_path)
     assert [sample.label for sample in read_data(tmp_path).samples] == ["cats", "cats", "dogs"]
     assert "notes.txt" in capsys.readouterr().err
+
+
+def test_a_users_folders_are_not_taken_for_a_benchmark(tmp_path):
+    for name in ("seg_train/wave/user0_day1/0.npy", "seg_test/clap/user0_day1/0.npy"):
+        np.save(write(tmp_path / name, b""), EVENTS)
+    write(tmp_path / "model.h5", "weights")
+    assert summary(read_data(tmp_path)) == [("test", "clap", None), ("train", "wave", None)]
+
+
+def test_faint_scales_and_white_strokes_are_not_read_as_blank(tmp_path):
+    mask = PIXELS[0, 0] > 127
+    Image.fromarray(np.dstack([np.full_like(PIXELS[0, 0], 255), np.uint8(255) * mask])).save(
+        tmp_path / "a.png"
+    )
+    np.savez(tmp_path / "whole.npz", x=mask[None].astype(np.uint8))
+    np.savez(tmp_path / "over.npz", x=mask[None] * 1.0002 - 0.0001)
+    for name in ("a.png", "whole.npz", "over.npz"):
+        assert (load(tmp_path / name) == 255 * mask).all()
 
 
 def test_a_table_of_files(tmp_path):
@@ -238,6 +258,7 @@ def test_images_in_an_npz(tmp_path, arrays):
         ({"data": PIXELS}, "no array x or frames .found: data"),
         ({"x": PIXELS, "y": [0, 1]}, "for 4 samples"),
         ({"x": PIXELS, "y": [0.5] * 4}, "whole numbers"),
+        ({"x": PIXELS, "x_train": PIXELS}, "x and x_train would both be the train split"),
         ({"x": np.full((2, 2), np.nan)}, "NaN"),
         ({"x": -np.ones((2, 5, 5))}, "under the key `frames`"),
         ({"x": np.array([{}, {}])}, "pickled"),

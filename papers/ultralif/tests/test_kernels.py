@@ -48,6 +48,7 @@ def test_gradcheck(kind, definition, fused):
 def test_the_fused_scan_is_the_plain_loop(kind, definition, hard, shape):
     currents, membrane = torch.randn(shape), torch.randn(shape[1:])
     fused, plain = (kind(definition=definition, eps=0.7, hard=hard, fused=f) for f in (True, False))
+    assert fused(currents).is_contiguous()
     assert "Stack" not in fused(currents).grad_fn.name()
     exact = outputs_and_grads(plain.double(), currents.double(), membrane.double())
     for ours, theirs in zip(outputs_and_grads(fused, currents, membrane), exact, strict=True):
@@ -85,6 +86,11 @@ def test_threads_change_no_bit(kind, definition, openmp, monkeypatch):
         torch.set_num_threads(threads)
         results.append(outputs_and_grads(layer, currents, currents[0]))
     assert all(map(torch.equal, *results))
+
+
+def test_a_second_derivative_of_the_fused_scan_is_refused_not_zero():
+    with pytest.raises(RuntimeError, match="fused=False"):
+        torch.autograd.functional.hessian(lambda x: UltraPLIF()(x).sum(), torch.randn(2, 1, 3))
 
 
 def test_an_error_on_a_thread_reaches_the_caller():

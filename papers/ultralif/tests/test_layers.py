@@ -170,5 +170,16 @@ def test_mistakes_are_named(mistake, message):
         mistake()
 
 
+def test_weights_do_not_load_into_a_neuron_that_would_misread_them():
+    with pytest.raises(RuntimeError, match="leak"):
+        UltraPLIF().load_state_dict(UltraPLIF(definition="paper").state_dict())
+
+
+def test_lif_with_a_slope_of_one_is_the_papers_ultradlif_at_one_step():
+    currents = randn(1, 4, 8).float()
+    gentle = LIF(slope=1, threshold=0.5 - math.log(3))
+    torch.testing.assert_close(gentle(currents), UltraDLIF(definition="paper")(currents))
+
+
 def test_every_exported_name_exists():
     assert all(getattr(ultralif, name).__name__ == name for name in ultralif.__all__)

@@ -13,7 +13,7 @@ from ultralif.datasets import open_data
 from ultralif.encoding import Encoding, Inputs
 from ultralif.evaluation import evaluate, respond
 from ultralif.names import Neuron
-from ultralif.network import Architecture, SpikingNetwork
+from ultralif.network import Architecture, SpikingNetwork, parameter_count
 from ultralif.training import Recipe
 
 QUICK = Recipe(epochs=5, learning_rate=0.01)
@@ -87,10 +87,16 @@ def test_operations_are_a_brute_force_count():
     )
 
 
+def test_the_parameter_count():
+    architecture = Architecture(neuron="ultraplif")
+    assert parameter_count(architecture, (1, 28, 28), 10) == 785 * 64 + 65 * 10 + 2
+
+
 def test_currents_cost_a_multiplication_at_every_input_synapse():
     network = SpikingNetwork(Architecture(hidden=(5,)), (1, 1, 4), classes=2)
     inputs = Inputs(
-        Encoding(kind="features", steps=3, shape=(1, 1, 4)), np.ones((1, 2, 1, 1, 4), "f")
+        Encoding(kind="features", steps=3, shape=(1, 1, 4), mean=[0] * 4, std=[1] * 4),
+        np.ones((1, 2, 1, 1, 4), "f"),
     )
     scores = evaluate(network, inputs, np.zeros(2, np.int64)).hard
     assert scores.energy_nj == pytest.approx(

@@ -18,10 +18,11 @@ THRESHOLD = 0.5
 
 
 class LIF(SpikingLayer):
-    """s = σ(10·(U − θ)), with τ = 0.9 and θ = 0.5 by default."""
+    """s = σ(slope·(U − θ)), with a slope of 10, τ = 0.9 and θ = 0.5 by default."""
 
     learns_tau: ClassVar[bool] = False
     leak: Tensor
+    leak_logit: Tensor
 
     def __init__(
         self,
@@ -29,6 +30,7 @@ class LIF(SpikingLayer):
         definition: Definition = "code",
         tau: float | None = None,
         threshold: float | None = None,
+        slope: float = SLOPE,
         hard: bool = False,
     ) -> None:
         super().__init__(definition, hard or definition == "paper")
@@ -36,13 +38,17 @@ class LIF(SpikingLayer):
             tau = CODE_LEARNED_TAU if self.learns_tau else TAU
         if not 0 < tau <= 1:
             raise ValueError(f"τ must be in (0, 1], not {tau}")
-        self._add_scalar("leak", logit(tau) if self.learns_tau else tau, self.learns_tau)
+        if self.learns_tau:
+            self._add_scalar("leak_logit", logit(tau), True)
+        else:
+            self._add_scalar("leak", tau, False)
+        self.slope = slope
         self._base_threshold = THRESHOLD if threshold is None else threshold
         self._add_parameters(threshold)
 
     @property
     def tau(self) -> Tensor:
-        return self.leak.sigmoid() if self.learns_tau else self.leak
+        return self.leak_logit.sigmoid() if self.learns_tau else self.leak
 
     def _add_parameters(self, threshold: float | None) -> None:
         """For subclasses that learn more than τ."""
@@ -51,7 +57,7 @@ class LIF(SpikingLayer):
         return self._base_threshold
 
     def _soft_spike(self, excess: Tensor) -> Tensor:
-        return torch.sigmoid(SLOPE * excess)
+        return torch.sigmoid(self.slope * excess)
 
     def _step(self, current: Tensor, state: State) -> tuple[Tensor, State]:
         charged = torch.addcmul(current, self.tau, state.membrane)
@@ -101,6 +107,8 @@ class DSpike(LIF):
     def _add_parameters(self, threshold: float | None) -> None:
         if self._base_threshold <= 0:
             raise ValueError(f"DSpike needs a positive threshold, not {threshold}")
+        if self.slope != SLOPE:
+            raise ValueError("DSpike learns its sharpness, and takes no slope")
         self._add_scalar("sharpness", 4.0, True)
 
     def _soft_spike(self, excess: Tensor) -> Tensor:

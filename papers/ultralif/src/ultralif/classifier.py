@@ -16,7 +16,7 @@ from icml26.models import CONFIG_FILE, WEIGHTS_FILE, ModelStore
 from icml26.settings import Settings, first_problem
 from ultralif.encoding import Encoding, Inputs, encode, fit_encoding
 from ultralif.evaluation import Evaluation, evaluate, respond
-from ultralif.network import Architecture, SpikingNetwork
+from ultralif.network import Architecture, SpikingNetwork, parameter_count
 from ultralif.samples import Collection, Sample, fingerprint, label_of
 from ultralif.training import Epoch, Recipe, train
 
@@ -51,7 +51,11 @@ class TrainingData:
 
     @classmethod
     def prepare(
-        cls, data: Collection, steps: int, size: tuple[int, int] | None = None
+        cls,
+        data: Collection,
+        steps: int,
+        size: tuple[int, int] | None = None,
+        with_test: bool = True,
     ) -> "TrainingData":
         classes = tuple(data.classes())
         if len(classes) < 2:
@@ -60,6 +64,7 @@ class TrainingData:
         data = data.with_validation()
         encoding = fit_encoding(data, steps, size)
         parts = {str(split): data.part(split) for split in ("train", "validation", "test")}
+        parts["test"] = parts["test"] if with_test else []
         splits = {name: _labelled(part, encoding, classes) for name, part in parts.items() if part}
         return cls(encoding, classes, splits, fingerprint(parts["train"] + parts["validation"]))
 
@@ -109,7 +114,7 @@ class Classifier:
         """Open a model folder, or the model that `reproduce` left for the data set of that name."""
         folder = MODELS.find(model)
         saved = MODELS.read_config(folder)
-        del saved["format"], saved["paper"]
+        saved = {key: saved[key] for key in saved.keys() - {"format", "paper", "files"}}
         try:
             config = ModelConfig.model_validate(saved)
         except ValidationError as error:
@@ -125,7 +130,8 @@ class Classifier:
 
     def save(self, folder: str | Path) -> None:
         weights = safetensors.torch.save(self.network.state_dict())
-        MODELS.save(Path(folder), self.config.model_dump(mode="json"), weights)
+        with MODELS.saving(Path(folder), self.config.model_dump(mode="json")) as scratch:
+            (scratch / WEIGHTS_FILE).write_bytes(weights)
 
     def score(self, part: Labelled, seed: int = 0) -> Evaluation:
         return evaluate(self.network, part.inputs, part.targets, seed)
@@ -155,6 +161,7 @@ class Classifier:
 
 
 def _new_network(config: ModelConfig) -> SpikingNetwork:
+    parameter_count(config.architecture, config.encoding.shape, len(config.classes))
     with torch.random.fork_rng(devices=[]):  # leave the caller's generator as it was
         torch.default_generator.manual_seed(config.seed)
         return SpikingNetwork(config.architecture, config.encoding.shape, len(config.classes))

@@ -50,6 +50,9 @@ def train(
     fixed_eps: Annotated[
         float | None, Option(help="Fix the temperature; else it is learned.")
     ] = None,
+    slope: Annotated[
+        float | None, Option(help="Steepness of a sigmoid baseline's spike.  [default: 10]")
+    ] = None,
     hidden: Annotated[str, Option(metavar="N,...", help="Widths of the dense layers.")] = "64",
     conv: Annotated[
         str, Option(metavar="N,...", help="Channels of convolutions before them.")
@@ -76,7 +79,13 @@ def train(
     from ultralif.training import Recipe
 
     architecture = from_options(
-        Architecture, neuron=neuron, definition=definition, fixed_eps=fixed_eps, hard=hard, **layers
+        Architecture,
+        neuron=neuron,
+        definition=definition,
+        fixed_eps=fixed_eps,
+        slope=slope,
+        hard=hard,
+        **layers,
     )
     recipe = from_options(
         Recipe,
@@ -128,7 +137,7 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Print each file's class and its probability."""
-    if Path(arguments[0]).is_file():
+    if Path(arguments[0]).is_file() and not arguments[0].endswith((".safetensors", ".json")):
         arguments = [DEFAULT_MODEL, *arguments]
     if len(arguments) == 1:
         raise typer.BadParameter(f"give a model and then files, not only {arguments[0]}")

@@ -1,6 +1,5 @@
 """What the tool commands do once their arguments are parsed."""
 
-import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -44,11 +43,13 @@ def train(
         MODELS.check_writable(out)
     else:
         log.silence()
-    data = TrainingData.prepare(open_data(source), steps, size)
+    data = TrainingData.prepare(open_data(source), steps, size, with_test=False)
     counts = {name: len(part.targets) for name, part in data.splits.items()}
+    classes = ", ".join(data.classes[:12]) + ", ..." * (len(data.classes) > 12)
     log.info(
-        f"{source}: {data.encoding.kind} of {math.prod(data.encoding.shape):,} inputs, "
-        f"{len(data.classes)} classes; " + ", ".join(f"{n:,} {k}" for k, n in counts.items())
+        f"{source}: {data.encoding.kind} of shape {data.encoding.shape}; "
+        + ", ".join(f"{count:,} {split}" for split, count in counts.items())
+        + f"; {len(data.classes)} classes: {classes}"
     )
     classifier = Classifier.fit(data, architecture, recipe, seed, device)
     is_main, world_size = processes.is_main_process, processes.num_processes

@@ -12,13 +12,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from icml26 import UserError, log
 from icml26.settings import Settings
@@ -43,6 +43,13 @@ class Encoding(Settings):
     mean: tuple[float, ...] = ()
     std: tuple[PositiveFloat, ...] = ()
     sample_rate: PositiveInt = HIGHEST_RATE_HZ
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        expected = {"images": self.shape[0], "features": self.shape[2]}.get(self.kind, 0)
+        if not len(self.mean) == len(self.std) == expected:
+            raise ValueError(f"mean and std must each hold {expected} numbers")
+        return self
 
 
 @dataclass(frozen=True)
@@ -111,6 +118,7 @@ def encode(encoding: Encoding, samples: Sequence[Sample]) -> Inputs:
     steps = 1 if encoding.kind in ("images", "features") else encoding.steps
     _check_size(samples[0].name, encoding.shape, steps, len(samples))
     values = np.zeros((steps, len(samples), *encoding.shape), np.uint8)
+    blank = []
     for row, sample in enumerate(log.track(samples, "reading")):
         encoded = _encode_one(encoding, sample)
         needed = np.float32 if encoded.dtype.kind == "f" else np.min_scalar_type(encoded.max())
@@ -119,6 +127,13 @@ def encode(encoding: Encoding, samples: Sequence[Sample]) -> Inputs:
             _check_size(sample.name, encoding.shape, steps * wider.itemsize, len(samples))
             values = values.astype(wider)
         values[:, row] = encoded
+        if encoding.kind != "features" and not encoded.any():
+            blank.append(sample.name)
+    cause = "silent" if encoding.kind == "audio" else "blank, or on a wrong scale"
+    if len(blank) == len(samples):
+        raise UserError(f"{blank[0]}: gives no input spikes; is it {cause}?")
+    if blank:
+        log.warn(f"{len(blank):,} sample(s) give no input spikes, such as {blank[0]}: {cause}?")
     return Inputs(encoding, values)
 
 
@@ -129,8 +144,6 @@ def _encode_one(encoding: Encoding, sample: Sample) -> NDArray[Any]:
         return tables[np.arange(shape[0])[:, None, None], _fit_image(content, shape)]
     if encoding.kind == "audio":
         content = cochlea.to_spikes(content.resampled(encoding.sample_rate), shape[2])
-        if len(content.times) == 0:
-            raise UserError(f"{sample.name}: the recording is silent, or too short to hear")
     if encoding.kind in ("audio", "events"):
         if any(found > limit for found, limit in zip(content.extent(), shape, strict=True)):
             raise UserError(

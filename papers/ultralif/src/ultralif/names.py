@@ -21,5 +21,9 @@ class Neuron(StrEnum):
         return self.startswith("ultra")
 
     @property
+    def has_slope(self) -> bool:
+        return self in (Neuron.LIF, Neuron.PLIF, Neuron.ADALIF, Neuron.FULLPLIF)
+
+    @property
     def has_eps(self) -> bool:
         return self.is_ultra or self is Neuron.SIGMALIF

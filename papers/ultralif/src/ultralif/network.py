@@ -1,5 +1,6 @@
 """The classifier's network. With the defaults it is the paper's: Linear → 64 neurons → Linear."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -9,12 +10,15 @@ import torch
 from pydantic import PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
+from icml26 import UserError
 from icml26.settings import Settings
 from ultralif import baselines, neurons
 from ultralif.layer import Definition, SpikingLayer, TimeDistributed
 from ultralif.names import Neuron
 from ultralif.samples import Shape
 from ultralif.synapses import EventLinear
+
+MAX_PARAMETERS = 500_000_000
 
 LAYERS: dict[Neuron, Callable[..., SpikingLayer]] = {
     Neuron.ULTRALIF: neurons.UltraLIF,
@@ -39,6 +43,8 @@ class Architecture(Settings):
     hidden: tuple[PositiveInt, ...] = (64,)
     fixed_eps: PositiveFloat | None = None
     """None learns ε, from 1."""
+    slope: PositiveFloat | None = None
+    """Of a sigmoid baseline's spike. None is the paper's 10."""
     hard: bool = False
     """Train with 0/1 spikes, using the soft spike's gradient."""
 
@@ -48,11 +54,15 @@ class Architecture(Settings):
             raise ValueError("the network needs at least one spiking layer")
         if self.fixed_eps and not self.neuron.has_eps:
             raise ValueError(f"{self.neuron} has no ε to fix")
+        if self.slope and not self.neuron.has_slope:
+            raise ValueError(f"{self.neuron} has no slope to set")
         return self
 
     def new_layer(self) -> SpikingLayer:
-        eps: dict[str, Any] = {"eps": self.fixed_eps, "learn_eps": False} if self.fixed_eps else {}
-        return LAYERS[self.neuron](definition=self.definition, hard=self.hard, **eps)
+        options: dict[str, Any] = {"slope": self.slope} if self.slope else {}
+        if self.fixed_eps:
+            options = {"eps": self.fixed_eps, "learn_eps": False}
+        return LAYERS[self.neuron](definition=self.definition, hard=self.hard, **options)
 
 
 class Activity(NamedTuple):
@@ -91,6 +101,21 @@ class Dense(EventLinear):
 
     def fan_out(self, step: Tensor) -> Tensor:
         return torch.tensor(len(self.bias), device=step.device)
+
+
+@functools.cache
+def parameter_count(architecture: Architecture, shape: Shape, classes: int) -> int:
+    """Counted without allocating, so that a network past the limit is refused, not attempted."""
+    plain = architecture.model_copy(update={"neuron": Neuron.LIF, "fixed_eps": None})
+    with torch.device("meta"):
+        network = SpikingNetwork(plain, shape, classes)
+    scalars = len(list(architecture.new_layer().parameters())) * len(network.neurons)
+    count = scalars + sum(parameter.numel() for parameter in network.parameters())
+    if count > MAX_PARAMETERS:
+        raise UserError(
+            f"a network of {count:,} parameters is past the limit of {MAX_PARAMETERS:,}"
+        )
+    return count
 
 
 class SpikingNetwork(nn.Module):

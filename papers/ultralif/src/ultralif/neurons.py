@@ -14,6 +14,7 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from ultralif.layer import Definition, SpikingLayer, State
 from ultralif.scan import Dynamics, can_fuse, fused_scan
@@ -74,7 +75,8 @@ class UltraNeuron(Tempered):
 
     spatial: ClassVar[bool]
     learns_tau: ClassVar[bool]
-    leak: Tensor
+    leak_logit: Tensor
+    log_leak: Tensor
 
     def __init__(
         self,
@@ -102,12 +104,16 @@ class UltraNeuron(Tempered):
         tau = default_tau if tau is None else tau
         if not 0 < tau <= 1:
             raise ValueError(f"τ must be in (0, 1], not {tau}")
+        # Each form has its own name, so that weights cannot load into a neuron that misreads them.
         self._leak_is_logit = self.learns_tau and (self.spatial or definition == "paper")
-        self._add_scalar("leak", (logit if self._leak_is_logit else math.log)(tau), self.learns_tau)
+        if self._leak_is_logit:
+            self._add_scalar("leak_logit", logit(tau), True)
+        else:
+            self._add_scalar("log_leak", math.log(tau), self.learns_tau)
 
     @property
     def log_tau(self) -> Tensor:
-        return torch.nn.functional.logsigmoid(self.leak) if self._leak_is_logit else self.leak
+        return logsigmoid(self.leak_logit) if self._leak_is_logit else self.log_leak
 
     def balancing_current(self) -> float:
         """The input that brings resting neurons to their threshold: a good initial bias.

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.jit import is_tracing  # type: ignore[attr-defined]
 
 from ultralif.kernels import Array, as_array, empty_like, split_rows
@@ -62,8 +61,8 @@ def fused_scan(
         (threshold, hard, int(dynamics)),
     )
     return (
-        spikes.view(currents.shape).movedim(-1, axis + 1),
-        last.view(membrane.shape).movedim(-1, axis),
+        spikes.view(currents.shape).movedim(-1, axis + 1).contiguous(),
+        last.view(membrane.shape).movedim(-1, axis).contiguous(),
     )
 
 
@@ -97,10 +96,11 @@ class _Scan(torch.autograd.Function):
         return torch.from_numpy(spikes), torch.from_numpy(last)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, spike_grads: Tensor, last_grad: Tensor) -> tuple[Tensor | None, ...]:
         from ultralif.kernels.scan import backward
 
+        if torch.is_grad_enabled():  # otherwise the second derivative would silently be zero
+            raise RuntimeError("create_graph=True needs a layer made with fused=False")
         inputs, start = map(as_array, ctx.saved_tensors)
         input_grads, start_grad = empty_like(inputs), _aligned_copy(as_array(last_grad))
         # A sum for each row, so that the result does not depend on the number of threads.

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 
 from ultralif.kernels import as_array
 
@@ -50,11 +49,12 @@ class _EventProduct(torch.autograd.Function):
         return currents
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, current_grads: Tensor) -> tuple[None, None, Tensor]:
         from ultralif.kernels.synapses import backward
 
         (counts,) = ctx.saved_tensors
+        if torch.is_grad_enabled():  # a second derivative is wanted
+            return None, None, counts.T.to(current_grads.dtype) @ current_grads
         weight_grad = current_grads.new_zeros(counts.shape[1], current_grads.shape[1])
         backward(as_array(counts), *ctx.index, as_array(current_grads), weight_grad.numpy())
         return None, None, weight_grad

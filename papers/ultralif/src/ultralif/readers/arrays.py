@@ -1,5 +1,6 @@
 """NumPy files. Nothing is ever unpickled."""
 
+import itertools
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from icml26 import UserError
+from icml26 import UserError, log
 from icml26.files import require_file
 from ultralif.readers.images import as_pixels
 from ultralif.samples import SPLIT_NAMES, Collection, Kind, Sample, Split
 
 MAX_BYTES = 8_000_000_000
 INPUT_KEYS = ("x", "images", "features", "frames", "spikes")
-LABEL_KEYS = ("y", "labels")
+LABEL_KEYS = ("y", "labels", "label", "target", "targets")
 
 
 @contextmanager
@@ -37,28 +38,36 @@ def read_npy(path: Path) -> NDArray[Any]:
         return np.array(np.lib.format.open_memmap(path, mode="r"))
 
 
-def read_npz(path: Path) -> Collection:
-    """Inputs under `x` (or `frames`) and labels under `y`, each with an optional `_<split>`."""
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """The arrays of an .npz, by their names in lower case."""
     require_file(path, MAX_BYTES)
     with _numpy_errors(path), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise UserError(f"{path}: unpacks past the {MAX_BYTES / 1e9:.0f} GB limit")
-        arrays = {
+        return {
             name.removesuffix(".npy").lower(): np.lib.format.read_array(archive.open(name))
             for name in archive.namelist()
             if name.endswith(".npy")
         }
+
+
+def read_npz(path: Path) -> Collection:
+    """Inputs under `x` (or `frames`) and labels under `y`, each with an optional `_<split>`."""
+    arrays = read_arrays(path)
     forms: dict[str, Split] = {"{}": "train"}
     for name, split in SPLIT_NAMES.items():
         forms |= {f"{{}}_{name}": split, f"{name}_{{}}": split}
     samples: list[Sample] = []
     kinds: set[Kind] = set()
-    for form, split in forms.items():
-        key = next((key for key in INPUT_KEYS if form.format(key) in arrays), None)
-        if key is None:
+    taken: dict[Split, str] = {}
+    for (form, split), key in itertools.product(forms.items(), INPUT_KEYS):
+        stored = form.format(key)
+        if stored not in arrays:
             continue
-        name = f"{path}:{form.format(key)}"
-        kind, values = _interpret(arrays[form.format(key)], key, name)
+        if taken.setdefault(split, stored) != stored:
+            raise UserError(f"{path}: {taken[split]} and {stored} would both be the {split} split")
+        name = f"{path}:{stored}"
+        kind, values = _interpret(arrays.pop(stored), key, name)
         labels, groups = (
             _names(arrays, [form.format(k) for k in keys], len(values), path)
             for keys in (LABEL_KEYS, ("groups",))
@@ -72,6 +81,8 @@ def read_npz(path: Path) -> Collection:
         raise UserError(f"{path}: has no array x or frames (found: {', '.join(arrays) or 'none'})")
     if len(kinds) > 1:
         raise UserError(f"{path}: mixes {' and '.join(sorted(kinds))}")
+    if arrays:
+        log.warn(f"{path}: did not use {', '.join(arrays)}; inputs go under x, and labels under y")
     return Collection(str(path), kinds.pop(), samples)
 
 
@@ -83,6 +94,8 @@ def _interpret(values: NDArray[Any], key: str, name: str) -> tuple[Kind, NDArray
     if key in ("frames", "spikes"):
         if not 3 <= values.ndim <= 5:
             raise UserError(f"{name}: expected (samples, time, ...), not {values.shape}")
+        if values.ndim == 5 and values.shape[4] <= 3 < values.shape[2]:  # channels come last
+            values = np.moveaxis(values, 4, 2)
         values = values.reshape(*values.shape[:2], *[1] * (5 - values.ndim), *values.shape[2:])
         counts = values.min() >= 0 and values.max() < 2**16 and not (values % 1).any()
         wide = np.min_scalar_type(int(values.max()) * values.shape[1]) if counts else np.float32
@@ -103,11 +116,11 @@ def _interpret(values: NDArray[Any], key: str, name: str) -> tuple[Kind, NDArray
 
 
 def _names(arrays: dict[str, NDArray[Any]], keys: list[str], count: int, path: Path) -> list[Any]:
-    """The first of `keys` that is there, as one string a sample; or None for each sample."""
+    """Take the first of `keys` that is there, as one string a sample; or None for each sample."""
     key = next((key for key in keys if key in arrays), None)
     if key is None:
         return [None] * count
-    values = arrays[key]
+    values = arrays.pop(key)
     numeric = values.dtype.kind in "buif"
     if numeric and values.ndim == 2 and values.shape[1] > 1 and (values.sum(axis=1) == 1).all():
         values = values.argmax(axis=1)  # one-hot

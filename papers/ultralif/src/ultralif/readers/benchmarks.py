@@ -19,7 +19,7 @@ from icml26.tables import read_table, read_text
 from ultralif.events import Events
 from ultralif.readers import images
 from ultralif.readers.event_files import read_aedat
-from ultralif.readers.single import file_sample, of_one_kind
+from ultralif.readers.single import READERS, file_sample, of_one_kind
 from ultralif.samples import Collection, Sample, Split
 
 DVS_SENSOR = (2, 128, 128)
@@ -80,7 +80,7 @@ def cifar(source: Path, files: list[Path]) -> Collection | None:
 def shd(source: Path, files: list[Path]) -> Collection | None:
     """HDF5 with ragged `spikes/times` and `spikes/units`, `labels`, and maybe `extra/speaker`."""
     paths = [path for path in files if path.suffix.lower() in (".h5", ".hdf5")]
-    if not paths:
+    if not paths or any(path.suffix.lower() in READERS for path in files):
         return None
     import h5py
 
@@ -134,9 +134,10 @@ def dvs_gesture(source: Path, files: list[Path]) -> Collection | None:
     for path, cut in cuts.items():
         table = read_table(cut, {"class": (), "startTime_usec": (), "endTime_usec": ()})
         spans = table.numbers("startTime_usec"), table.numbers("endTime_usec")
+        labels = [f"{number:g}" for number in table.numbers("class")]
         split: Split = "test" if path.name in for_testing else "train"
         user = path.stem.partition("_")[0]
-        for index, (label, start, end) in enumerate(zip(table.text("class"), *spans, strict=True)):
+        for index, (label, start, end) in enumerate(zip(labels, *spans, strict=True)):
             load = partial(gesture, path, start, end)
             samples.append(Sample(f"{path}[{index}]", load, label, split, user))
     return Collection(str(source), "events", samples, DVS_SENSOR)
@@ -145,9 +146,12 @@ def dvs_gesture(source: Path, files: list[Path]) -> Collection | None:
 def dvs_gesture_repack(source: Path, files: list[Path]) -> Collection | None:
     """tonic's `ibmGestureTrain/userNN_<light>/<class>.npy`. Its classes 0–10 are IBM's 1–11."""
     samples = [
-        file_sample(path, str(int(path.stem) + 1), _split_in(path.parent.parent.name), user[1])
+        file_sample(
+            path, str(int(path.stem) + 1), _split_in(path.absolute().parent.parent.name), user[1]
+        )
         for path in files
         if re.fullmatch(r"[0-9]+\.npy", path.name)
+        and path.absolute().parent.parent.name.startswith("ibmGesture")
         and (user := re.match(r"(user\d+)_", path.parent.name))
     ]
     return Collection(str(source), "events", samples, DVS_SENSOR) if samples else None
@@ -162,8 +166,8 @@ def slayer_nmnist(source: Path, files: list[Path]) -> Collection | None:
     samples = []
     for listing in lists:
         table = read_table(listing, {"sample": (), "class": ()})
-        paths = [listing.with_name(f"{number}.bs2") for number in table.text("sample")]
-        rows = zip(paths, table.text("class"), strict=True)
+        paths = [listing.with_name(f"{number}.bs2") for number in table.names("sample")]
+        rows = zip(paths, table.names("class"), strict=True)
         samples += [file_sample(p, c, _split_in(listing.name)) for p, c in rows if p in recordings]
         if absent := sum(path not in recordings for path in paths):
             log.info(f"{listing.name} lists {absent} recordings that are absent; going on without")

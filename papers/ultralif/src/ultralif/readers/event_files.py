@@ -12,7 +12,7 @@ from icml26 import UserError
 from icml26.files import require_file
 from icml26.tables import read_table
 from ultralif.events import Events
-from ultralif.readers.arrays import read_npy
+from ultralif.readers.arrays import read_arrays, read_npy
 
 MAX_BYTES = 2_000_000_000
 MAX_ADDRESS = 2**20
@@ -67,19 +67,27 @@ def read_aedat(path: Path) -> Events:
     return Events(np.concatenate(times)[valid], addresses)
 
 
+def holds_events(path: Path) -> bool:
+    """Whether an .npz is one recording, and not a data set."""
+    return bool({"t", "events", *TIME["t"]} & read_arrays(path).keys())
+
+
 def read_event_array(path: Path) -> Events:
-    """A structured array with named fields, or rows of x, y, p, t as in tonic's DVS-Gesture."""
-    array = read_npy(path)
-    if array.dtype.names and array.ndim == 1:
-        fields = {name.lower(): array[name] for name in array.dtype.names}
-        columns = {
-            column: fields[name]
-            for column, aliases in (TIME | ADDRESS).items()
-            for name in (*aliases, column)
-            if name in fields
-        }
-    else:
-        columns = dict(zip("xypt", array.T, strict=True)) if array.shape[1:] == (4,) else {}
+    """Named fields or arrays, or rows of x, y, p, t as in tonic's DVS-Gesture."""
+    fields = read_arrays(path) if path.suffix.lower() == ".npz" else {"events": read_npy(path)}
+    if (array := fields.get("events")) is not None:
+        if array.dtype.names:
+            fields = {name.lower(): array[name] for name in array.dtype.names}
+        else:
+            fields = dict(zip("xypt", array.T, strict=True)) if array.shape[1:] == (4,) else {}
+    columns = {
+        column: fields[name]
+        for column, aliases in (TIME | ADDRESS).items()
+        for name in (*aliases, column)
+        if name in fields and fields[name].ndim == 1
+    }
+    if len(set(map(len, columns.values()))) > 1:
+        raise UserError(f"{path}: its arrays {', '.join(columns)} differ in length")
     if not {"t", "x"} <= columns.keys() or any(
         c.dtype.kind not in "buif" for c in columns.values()
     ):

@@ -42,19 +42,24 @@ def read_image(path: Path) -> Pixels:
     if image.mode == "F":
         return as_pixels(np.asarray(image), str(path))[None]
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        drawing = image.convert("RGBA")
+        for ground in ("white", "black"):  # white strokes would vanish on white
+            image = Image.alpha_composite(Image.new("RGBA", image.size, ground), drawing)
+            if np.ptp(np.asarray(image)[..., :3]):
+                break
     pixels = np.asarray(image.convert("RGB")).transpose(2, 0, 1)
     return pixels[:1] if (pixels == pixels[0]).all() else pixels
 
 
 def as_pixels(values: NDArray[np.generic], name: str) -> Pixels:
-    """Accept intensities from 0 to 1 as floats or booleans, or from 0 to 255."""
+    """Accept intensities from 0 to 1 or from 0 to 255, with the overshoot that resizing leaves."""
     low, high = float(values.min()), float(values.max())
-    if not 0 <= low <= high <= 255:
+    top = 1 if high < 2 else 255
+    if low < -0.25 * top or high > 1.25 * top:
         raise UserError(f"{name}: pixels must lie in 0..1 or 0..255, not in {low:g}..{high:g}")
-    if values.dtype.kind in "fb":
-        values = np.rint(values.astype(np.float32) * (255 if high <= 1 else 1))
-    return values.astype(np.uint8, copy=False)
+    if values.dtype == np.uint8 and top == 255:
+        return values.astype(np.uint8, copy=False)
+    return np.rint(values.astype(np.float32) * (255 / top)).clip(0, 255).astype(np.uint8)
 
 
 def _read_bytes(path: Path) -> bytearray:

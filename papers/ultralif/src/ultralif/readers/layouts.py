@@ -1,6 +1,7 @@
 """Works out how a user's data is laid out."""
 
 import os
+import re
 import unicodedata
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from icml26 import UserError, log
 from icml26.tables import read_table
 from ultralif.readers import benchmarks
 from ultralif.readers.arrays import read_npz
+from ultralif.readers.event_files import holds_events
 from ultralif.readers.single import READERS, file_sample, of_one_kind
 from ultralif.samples import SPLIT_NAMES, Collection, Sample, Split
 
@@ -39,8 +41,10 @@ def read_unlabelled(path: str | Path) -> Collection:
     """The samples in one file, or in every file under a folder."""
     path = Path(path)
     if path.is_dir():
-        return of_one_kind(path, [file_sample(file) for file in _readable(_visible_files(path))])
-    if path.suffix.lower() in (".npz", ".h5", ".hdf5"):
+        files = [file for file in _visible_files(path) if file.name not in MANIFEST_NAMES]
+        return of_one_kind(path, [file_sample(file) for file in _readable(files)])
+    suffix = path.suffix.lower()
+    if suffix in (".h5", ".hdf5") or (suffix == ".npz" and not holds_events(path)):
         return read_data(path)
     return of_one_kind(path, [file_sample(path)])
 
@@ -76,11 +80,18 @@ def _readable(files: list[Path]) -> list[Path]:
     return [path for path in files if path.suffix.lower() in READERS]
 
 
+def _split_named_by(folder: str) -> Split | None:
+    """`train`, and also `seg_train` or `training set`."""
+    words = re.findall("[a-z]+", folder)
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
+
+
 def _class_folders(root: Path, files: list[Path]) -> Collection:
     """`<class>/<file>`, or `<split>/<class>/<file>`."""
     paths = {path: path.relative_to(root).parts for path in files}
     tops = {parts[0].lower() for parts in paths.values() if len(parts) > 2}
-    depth = 1 if tops & SPLIT_NAMES.keys() else 0
+    splits = {top: _split_named_by(top) for top in tops}
+    depth = 1 if tops & SPLIT_NAMES.keys() or (tops and all(splits.values())) else 0
     loose = [path for path, parts in paths.items() if len(parts) < depth + 2]
     if len(loose) == len(files):
         raise UserError(f"{root}: found no class folders and no labels.csv in it")
@@ -89,7 +100,7 @@ def _class_folders(root: Path, files: list[Path]) -> Collection:
     samples = []
     for path in _readable([path for path in files if len(paths[path]) >= depth + 2]):
         parts = paths[path]
-        split = SPLIT_NAMES.get(parts[0].lower()) if depth else "train"
+        split = splits[parts[0].lower()] if depth else "train"
         if split is None:
             raise UserError(f"{root / parts[0]}: lies beside split folders, but names no split")
         samples.append(file_sample(path, unicodedata.normalize("NFC", parts[depth]), split))
@@ -105,9 +116,9 @@ def _manifest(path: Path) -> Collection:
     )
     names = table.text("file")
     splits = table.text("split") if "split" in table else ["train"] * len(names)
-    groups = table.text("group") if "group" in table else [None] * len(names)
+    groups = table.names("group") if "group" in table else [None] * len(names)
     samples: dict[Path, Sample] = {}
-    for row, (name, label) in enumerate(zip(names, table.text("label"), strict=True)):
+    for row, (name, label) in enumerate(zip(names, table.names("label"), strict=True)):
         spellings = (name, name.replace("\\", "/"), unicodedata.normalize("NFD", name))
         file = next((path.parent / s for s in spellings if (path.parent / s).is_file()), None)
         split: Split | None = SPLIT_NAMES.get(splits[row].lower())

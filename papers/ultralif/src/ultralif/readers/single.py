@@ -19,7 +19,7 @@ READERS: dict[str, tuple[Kind, Callable[[Path], Any]]] = {
     **dict.fromkeys((".bin", ".bs2"), ("events", event_files.read_nmnist)),
     **dict.fromkeys((".csv", ".tsv"), ("events", event_files.read_event_table)),
     ".aedat": ("events", event_files.read_aedat),
-    ".npy": ("events", event_files.read_event_array),
+    **dict.fromkeys((".npy", ".npz"), ("events", event_files.read_event_array)),
 }
 
 

@@ -18,7 +18,7 @@ REPRODUCTION = Reproduction(
     claims=claims,
     scale=describe_scale,
     exhibits=exhibits,
-    keep_models=experiments.keep_models,
+    best_models=experiments.best_models,
     resolve_device=torch_device,
     single_threaded=True,
 )

@@ -1,15 +1,26 @@
-"""The paper's claims, and ours. Each one's test and margin are fixed here, before any run."""
+"""The paper's claims, and ours. Each one's test and margin are fixed before its first run.
+
+The baselines with a tuned slope were added once the paper's own comparison had been run.
+"""
 
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from icml26.harness import Claim, Criterion, Evidence, NotRun, Runs, over_seeds
 from ultralif.datasets import BENCHMARKS
 from ultralif.names import Neuron
 from ultralif.reproduce import published
-from ultralif.reproduce.experiments import Arm, best, eps_bases, plain_arms, sparsity_bases
+from ultralif.reproduce.experiments import (
+    Arm,
+    best,
+    eps_bases,
+    gentle_baselines,
+    plain_arms,
+    sparsity_bases,
+)
 from ultralif.reproduce.profiles import CONTROL, DEFINITIONS, Config
 
 BETTER = Criterion(kind="superior")
@@ -21,16 +32,15 @@ SOURCE = {"code": "as the authors' code defines", "paper": "as the paper defines
 
 
 def claims(config: Config) -> Iterator[Claim]:
-    if 1 not in config.steps:
-        return
     for definition in DEFINITIONS:
         yield from (_one_step_gain(config, dataset, definition) for dataset in config.datasets)
+    yield from (_tuned_slope(config, dataset) for dataset in config.datasets)
     yield from (_hard_spikes(config, dataset) for dataset in config.datasets)
     for definition in DEFINITIONS:
         for dataset in config.datasets:
             if len(config.steps_for(dataset)) > 1:
                 yield _gain_shrinks(config, dataset, definition)
-    for dataset in config.datasets if PENALTY in config.sparsities else ():
+    for dataset in config.datasets:
         for base in sparsity_bases(config, dataset):
             yield from _sparsity(base)
     yield from (_learned_eps(config, base) for base in eps_bases(config))
@@ -42,12 +52,20 @@ def _chance(dataset: str) -> float:
 
 
 def _rivals(
-    config: Config, runs: Runs, dataset: str, steps: int, definition: str | None, by: str
+    config: Config, runs: Runs, dataset: str, steps: int, definition: str
 ) -> tuple[Arm, Arm]:
-    """The best Ultra neuron of a definition (or of either), and the best baseline of either."""
+    """The paper's comparison: the best Ultra neuron of a definition, and the best baseline."""
     arms = plain_arms(config, dataset, steps)
-    ultra = [arm for arm in arms if arm.neuron.is_ultra and definition in (None, arm.definition)]
-    return best(runs, ultra, by), best(runs, [arm for arm in arms if not arm.neuron.has_eps], by)
+    ultra = [arm for arm in arms if arm.neuron.is_ultra and arm.definition == definition]
+    return best(runs, ultra), best(runs, [arm for arm in arms if not arm.neuron.has_eps])
+
+
+def _against_tuned_baselines(config: Config, dataset: str, metric: str, runs: Runs) -> Evidence:
+    """Our comparison. An Ultra neuron learns its slope, so the baselines get to choose theirs."""
+    arms = plain_arms(config, dataset, 1) + gentle_baselines(config, dataset)
+    ultra = best(runs, [arm for arm in arms if arm.neuron.is_ultra], f"val_{metric}")
+    baseline = best(runs, [arm for arm in arms if not arm.neuron.has_eps], f"val_{metric}")
+    return _versus(runs, ultra, baseline, metric)
 
 
 def _versus(runs: Runs, method: Arm, baseline: Arm, metric: str = "accuracy") -> Evidence:
@@ -69,31 +87,38 @@ def _one_step_gain(config: Config, dataset: str, definition: str) -> Claim:
     return Claim(
         id=f"one-step-gain/{dataset}/{definition}",
         statement=f"At T=1 on {dataset}, the best Ultra neuron ({SOURCE[definition]} them) is more "
-        "accurate than the best surrogate-gradient baseline.",
+        "accurate than the best of the paper's surrogate-gradient baselines.",
         paper=f"{published.gain(benchmark, 1)} on {benchmark}",
         datasets=[dataset],
         test=BETTER,
         unit=POINTS,
-        measure=lambda runs: _versus(
-            runs, *_rivals(config, runs, dataset, 1, definition, "val_accuracy")
-        ),
+        measure=lambda runs: _versus(runs, *_rivals(config, runs, dataset, 1, definition)),
+    )
+
+
+def _tuned_slope(config: Config, dataset: str) -> Claim:
+    return Claim(
+        id=f"tuned-slope-gain/{dataset}",
+        statement=f"At T=1 on {dataset}, the best Ultra neuron is more accurate than the best "
+        "baseline when LIF's slope is tuned on validation data.",
+        paper="our question; its LIF has slope 10",
+        datasets=[dataset],
+        test=BETTER,
+        unit=POINTS,
+        measure=partial(_against_tuned_baselines, config, dataset, "accuracy"),
     )
 
 
 def _hard_spikes(config: Config, dataset: str) -> Claim:
-    def measure(runs: Runs) -> Evidence:
-        rivals = _rivals(config, runs, dataset, 1, None, "val_hard_accuracy")
-        return _versus(runs, *rivals, "hard_accuracy")
-
     return Claim(
         id=f"hard-spike-gain/{dataset}",
         statement=f"At T=1 on {dataset}, the best Ultra neuron is more accurate than the best "
-        "baseline when both fire only 0 or 1.",
-        paper="our question; the paper reports soft spikes only",
+        "baseline when both fire only 0 or 1, and LIF's slope is tuned.",
+        paper="our question; it has soft spikes only",
         datasets=[dataset],
         test=BETTER,
         unit=POINTS,
-        measure=measure,
+        measure=partial(_against_tuned_baselines, config, dataset, "hard_accuracy"),
     )
 
 
@@ -101,9 +126,7 @@ def _gain_shrinks(config: Config, dataset: str, definition: str) -> Claim:
     benchmark, longest = BENCHMARKS[dataset].stands_for, config.steps_for(dataset)[-1]
 
     def measure(runs: Runs) -> Evidence:
-        pairs = [
-            _rivals(config, runs, dataset, t, definition, "val_accuracy") for t in (1, longest)
-        ]
+        pairs = [_rivals(config, runs, dataset, t, definition) for t in (1, longest)]
         scores = [[arm.scores(runs, "accuracy") for arm in pair] for pair in pairs]
         short, long = (_by_seed(operator.sub, *pair) for pair in scores)
         return over_seeds(
@@ -181,26 +204,21 @@ def _learned_eps(config: Config, base: Arm) -> Claim:
 
 def _ablations(config: Config) -> Iterator[Claim]:
     """One for each remaining part of the neuron, where the profile has the arms for it."""
-    longest = max(config.steps)
-    comparisons = [("soft-maximum/code", "the soft maximum", 1, "ultradlif/code", CONTROL)]
-    for definition in DEFINITIONS:
-        plain = f"ultralif/{definition}"
-        comparisons += [
+    # Each pair differs in that part alone. The paper's UltraDLIF has no such twin.
+    comparisons = [
+        ("soft-maximum/code", "a soft maximum in place of a sum", 1, "ultralif/code", CONTROL),
+        ("neighbours/code", "spatial coupling", 1, "ultradlif/code", CONTROL),
+        *(
             (
-                f"learned-leak/{definition}",
+                f"learned-leak/{d}",
                 "a learned leak",
-                longest,
-                f"ultraplif/{definition}",
-                plain,
-            ),
-            (
-                f"neighbours/{definition}",
-                "spatial coupling",
-                longest,
-                f"ultradlif/{definition}",
-                plain,
-            ),
-        ]
+                max(config.steps),
+                f"ultraplif/{d}",
+                f"ultralif/{d}",
+            )
+            for d in DEFINITIONS
+        ),
+    ]
     for name, part, steps, having, lacking in comparisons:
         if {having, lacking} <= set(config.neurons):
             yield _ablation(config, name, part, steps, having, lacking)

@@ -1,7 +1,9 @@
 """The report's tables and plots."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
@@ -46,6 +48,12 @@ def exhibits(config: Config, runs: Runs) -> Iterator[Exhibit]:
         yield _rasters(config, runs, max(datasets[::-1], key=lambda d: config.steps_for(d)[-1]))
     for steps in sorted({arm.steps for arm in arms}):
         yield _accuracy_table(runs, [arm for arm in arms if arm.steps == steps], steps)
+    if len(config.learning_rates) > 1:
+        yield _learning_rates(config, runs, arms)
+
+
+def _options(arm: Arm) -> str:
+    return arm.variant.partition(" ")[2]
 
 
 def _family(arm: Arm) -> str:
@@ -70,7 +78,7 @@ def _draw_energy(runs: Runs, by_dataset: dict[str, list[Arm]], canvas: "Canvas")
     grid = canvas.subplots(2, len(by_dataset), squeeze=False)
     all_steps = sorted({arm.steps for arms in by_dataset.values() for arm in arms})
     for (dataset, arms), (upper, lower) in zip(by_dataset.items(), grid.T, strict=True):
-        paths: dict[str, list[tuple[float, float, float]]] = {}
+        paths: dict[Arm, list[tuple[float, float, float]]] = {}
         for arm in (arm for arm in arms if not arm.fixed_eps):
             style = {
                 "color": FAMILY_COLOURS[_family(arm)],
@@ -84,15 +92,14 @@ def _draw_energy(runs: Runs, by_dataset: dict[str, list[Arm]], canvas: "Canvas")
             )
             point = arm.steps * arm.mean(runs, "spike_rate"), arm.mean(runs, "accuracy")
             lower.scatter(*point, **style)
-            paths.setdefault(f"{arm.steps} {arm.neuron} {arm.definition}", []).append(
-                (arm.sparsity, *point)
-            )
+            paths.setdefault(replace(arm, sparsity=0.0), []).append((arm.sparsity, *point))
         for path in paths.values():
             lower.plot(*np.array(sorted(path))[:, 1:].T, color="black", linewidth=0.7, zorder=0)
         upper.set(title=dataset, xlabel="energy per sample, nJ")
-        lower.set(xlabel="T × spike rate")
-    for axes in grid.flat:
-        axes.set_xlim(0, 1.1 * axes.dataLim.x1)
+        upper.set_xlim(0, 1.1 * upper.dataLim.x1)
+        lower.set(xlabel="T × spike rate", xscale="log", xlim=(0.1, 1.5 * all_steps[-1]))
+        lower.xaxis.set_major_formatter("{x:g}")
+        lower.xaxis.set_minor_formatter("")
     grid[0, 0].set_ylabel("accuracy with hard spikes, %")
     grid[1, 0].set_ylabel("accuracy with soft spikes, %")
     _shared_legend(canvas, 3 + any(_family(arm) == "control" for arm in arms))
@@ -148,13 +155,13 @@ def _accuracy_table(runs: Runs, arms: list[Arm], steps: int) -> Table:
         soft = list(arm.scores(runs, "accuracy").values())
         spread = f" ± {stdev(soft):.1f}" if len(soft) > 1 else ""
         figure = published.accuracy(BENCHMARKS[arm.dataset].stands_for, arm.neuron, steps)
-        comparable = figure and arm.definition == "code" and not (arm.sparsity or arm.fixed_eps)
+        comparable = figure and arm.definition == "code" and not _options(arm)
         beside = f" ({figure:.1f})" if comparable else ""
         return f"{fmean(soft):.1f}{spread} / {arm.mean(runs, 'hard_accuracy'):.1f}{beside}"
 
     cells = {(arm.variant, arm.dataset): cell(arm) for arm in arms}
     datasets = list(dict.fromkeys(arm.dataset for arm in arms))
-    ablations_last = sorted(arms, key=lambda arm: (bool(arm.fixed_eps), bool(arm.sparsity)))
+    ablations_last = sorted(arms, key=_options)
     variants = dict.fromkeys(arm.variant for arm in ablations_last)
     return Table(
         f"Accuracy at T={steps}",
@@ -162,4 +169,28 @@ def _accuracy_table(runs: Runs, arms: list[Arm], steps: int) -> Table:
         "brackets is the published figure, on the complete data set (on SHD for fsdd).",
         ("Neuron", *datasets),
         [(name, *(cells.get((name, dataset), "") for dataset in datasets)) for name in variants],
+    )
+
+
+def _learning_rates(config: Config, runs: Runs, arms: list[Arm]) -> Table:
+    rates, chosen = sorted(config.learning_rates), Counter[tuple[str, str, int]]()
+    for arm in arms:
+        if not arm.sparsity and arm.steps <= (config.tuned_steps or arm.steps):
+            index = int(np.argmin(np.abs(np.array(rates) - arm.mean(runs, "learning_rate"))))
+            chosen[arm.experiment, "Ultra" if arm.neuron.is_ultra else "other", index] += 1
+    return Table(
+        "Learning rates",
+        "How many Ultra neurons / other neurons chose each rate on validation data. Those in the "
+        "first or last column might do better outside this grid.",
+        ("Experiment", *(f"{rate:g}" for rate in rates)),
+        [
+            (
+                name,
+                *(
+                    f"{chosen[name, 'Ultra', i]} / {chosen[name, 'other', i]}"
+                    for i in range(len(rates))
+                ),
+            )
+            for name in dict.fromkeys(name for name, _, _ in chosen)
+        ],
     )

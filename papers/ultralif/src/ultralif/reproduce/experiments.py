@@ -1,26 +1,25 @@
 """The stages: tune every arm's learning rate, compare the arms over seeds, keep the best."""
 
-import functools
-import shutil
+import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-import torch
-
-from icml26.files import atomic_folder
 from icml26.harness import NotRun, Runs, Unit
-from ultralif.classifier import MODELS
 from ultralif.datasets import BENCHMARKS
 from ultralif.names import Neuron
-from ultralif.network import Architecture, SpikingNetwork
+from ultralif.network import Architecture, parameter_count
 from ultralif.reproduce import published
-from ultralif.reproduce.profiles import Config
+from ultralif.reproduce.profiles import DEFINITIONS, Config
 from ultralif.reproduce.trial import MODEL_FOLDER, Trial, run_trial
-from ultralif.samples import Shape
 from ultralif.training import Recipe
 
 KEPT = "default models"
+
+
+def _exact(number: float) -> str:
+    return repr(number).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ class Arm:
     definition: str
     sparsity: float = 0.0
     fixed_eps: float | None = None
+    slope: float | None = None
 
     @property
     def experiment(self) -> str:
@@ -40,9 +40,9 @@ class Arm:
 
     @property
     def variant(self) -> str:
-        sparsity = f" sparsity={self.sparsity:g}" if self.sparsity else ""
-        eps = f" eps={self.fixed_eps:g}" if self.fixed_eps else ""
-        return f"{self.neuron}/{self.definition}{sparsity}{eps}"
+        options = {"sparsity": self.sparsity, "eps": self.fixed_eps, "slope": self.slope}
+        named = (f" {key}={_exact(value)}" for key, value in options.items() if value)
+        return f"{self.neuron}/{self.definition}{''.join(named)}"
 
     def scores(self, runs: Runs, metric: str) -> dict[int, float]:
         return runs.scores(self.experiment, self.variant, metric)
@@ -54,6 +54,12 @@ class Arm:
 def plain_arms(config: Config, dataset: str, steps: int) -> list[Arm]:
     names = (name.split("/") for name in config.neurons)
     return [Arm(dataset, steps, Neuron(neuron), definition) for neuron, definition in names]
+
+
+def gentle_baselines(config: Config, dataset: str) -> list[Arm]:
+    """LIF at T=1 with other slopes than the paper's, both smooth and as a true step."""
+    options = itertools.product(DEFINITIONS, config.slopes if 1 in config.steps else ())
+    return [Arm(dataset, 1, Neuron.LIF, definition, slope=slope) for definition, slope in options]
 
 
 def sparsity_bases(config: Config, dataset: str) -> list[Arm]:
@@ -73,6 +79,7 @@ def all_arms(config: Config) -> Iterator[Arm]:
     for base in eps_bases(config):
         yield from (replace(base, fixed_eps=eps) for eps in config.fixed_eps)
     for dataset in config.datasets:
+        yield from gentle_baselines(config, dataset)
         for base in sparsity_bases(config, dataset):
             yield from (replace(base, sparsity=sparsity) for sparsity in config.sparsities)
         for steps in config.steps_for(dataset):
@@ -100,6 +107,7 @@ def _unit(config: Config, arm: Arm, learning_rate: float, seed: int, keep: bool 
             "definition": arm.definition,
             "hidden": (config.hidden,),
             "fixed_eps": arm.fixed_eps,
+            "slope": arm.slope,
         }
     )
     trial = Trial(
@@ -116,18 +124,12 @@ def _unit(config: Config, arm: Arm, learning_rate: float, seed: int, keep: bool 
         fewest_updates=config.fewest_updates,
         keep_model=keep,
     )
-    size = _parameter_count(architecture, benchmark.shape, benchmark.classes)
+    size = parameter_count(architecture, benchmark.shape, benchmark.classes)
     return Unit(arm.experiment, arm.variant, seed, run_trial, trial, [benchmark.dataset], (), size)
 
 
-@functools.cache
-def _parameter_count(architecture: Architecture, shape: Shape, classes: int) -> int:
-    with torch.random.fork_rng(devices=[]):
-        return sum(p.numel() for p in SpikingNetwork(architecture, shape, classes).parameters())
-
-
 def _tuning_names(arm: Arm, learning_rate: float) -> tuple[str, str]:
-    return f"{arm.experiment} tuning", f"{arm.variant} lr={learning_rate:g}"
+    return f"{arm.experiment} tuning", f"{arm.variant} lr={_exact(learning_rate)}"
 
 
 def tune(config: Config, runs: Runs) -> Iterator[Unit]:
@@ -179,8 +181,6 @@ def retrain_best(config: Config, runs: Runs) -> Iterator[Unit]:
         yield replace(unit, experiment=KEPT, variant=dataset)
 
 
-def keep_models(config: Config, runs: Runs) -> None:
-    for run in runs:
-        if run.unit.experiment == KEPT and run.status == "ok":
-            with atomic_folder(MODELS.default_folder(run.unit.variant)) as scratch:
-                shutil.copytree(run.folder / MODEL_FOLDER, scratch, dirs_exist_ok=True)
+def best_models(runs: Runs) -> dict[str, Path]:
+    kept = [run for run in runs if run.unit.experiment == KEPT and run.status == "ok"]
+    return {run.unit.variant: run.folder / MODEL_FOLDER for run in kept}

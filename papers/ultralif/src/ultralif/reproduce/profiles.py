@@ -54,6 +54,8 @@ class Config(Profile):
     sparsity_datasets: tuple[DatasetName, ...]
     fixed_eps: Annotated[tuple[PositiveFloat, ...], Distinct] = (0.5, 1.0, 2.0)
     """Tried on the first data set."""
+    slopes: Annotated[tuple[PositiveFloat, ...], Distinct] = (1.0,)
+    """Gentler spikes for LIF at T=1. The paper's baseline has 10; an Ultra neuron starts at 1."""
 
     def steps_for(self, dataset: str) -> list[int]:
         return sorted(t for t in self.steps if t == 1 or dataset not in self.one_step_only)
@@ -100,9 +102,10 @@ PROFILES = {
     "laptop": LAPTOP,
     "full": LAPTOP.model_copy(
         update={
-            "neurons": (*ULTRA, *BASELINES, "lif/paper", "dspike/paper", CONTROL),
+            "neurons": (*ULTRA, *BASELINES, "lif/paper", CONTROL),
             "steps": (1, 10, 30),
             "one_step_only": (),
+            "slopes": (1.0, 3.0),
             "sparsities": (0.01, 0.1),
             "sparsity_datasets": SMALL_DATASETS,
         }
@@ -110,10 +113,11 @@ PROFILES = {
     "paper": Config(
         seeds=3,
         datasets=PAPER_DATASETS,
-        neurons=(*ULTRA, *BASELINES, "lif/paper", "dspike/paper", CONTROL),
+        neurons=(*ULTRA, *BASELINES, "lif/paper", CONTROL),
         steps=(1, 10, 30),
         epochs=100,
         learning_rates=(1e-3,),
+        slopes=(1.0, 3.0),
         sparsities=(0.01, 0.1),
         sparsity_datasets=PAPER_DATASETS,
     ),
