@@ -1,5 +1,7 @@
 """Choices are made on validation data, whatever the test data would favour."""
 
+import math
+
 import pytest
 
 from icml26.harness import Run, Runs
@@ -34,6 +36,16 @@ def test_learning_rates_and_rivals_are_chosen_on_validation_data():
     result = judge(next(iter(REPRODUCTION.claims(config))), runs)
     assert result.note == "ultraplif/code against lif/paper."
     assert (result.measured.mean, result.verdict) == (-5, "not supported")
+
+
+@pytest.mark.parametrize("peak", [2e-4, 1e-3, 5e-3, 2.5e-2])
+def test_the_search_finds_the_best_learning_rate_wherever_it_lies(peak):
+    def metrics(unit):
+        return {"val_accuracy": -abs(math.log(unit.settings.recipe.learning_rate / peak))}
+
+    runs = pretend(REPRODUCTION.configure("laptop", ["datasets=fsdd"]), metrics)
+    final = [run.unit for run in runs if "tuning" not in run.unit.experiment]
+    assert {unit.settings.recipe.learning_rate for unit in final} == {peak}
 
 
 def test_a_tuned_slope_joins_our_comparison_but_not_the_papers():

@@ -30,6 +30,7 @@ MAX_INPUTS = 4_000_000
 LONGEST_SIDE = 64
 HIGHEST_RATE_HZ = 16_000
 RATE_GAIN = 0.5
+USUAL_BLANK_SHARE = 0.005  # a dark photograph lies wholly below the mean
 CROP_PADDING = 4
 SURVEYED, MEASURED = 200, 5000  # samples looked at for the size or rate, and for mean and spread
 
@@ -132,7 +133,7 @@ def encode(encoding: Encoding, samples: Sequence[Sample]) -> Inputs:
     cause = "silent" if encoding.kind == "audio" else "blank, or on a wrong scale"
     if len(blank) == len(samples):
         raise UserError(f"{blank[0]}: gives no input spikes; is it {cause}?")
-    if blank:
+    if len(blank) > USUAL_BLANK_SHARE * len(samples):
         log.warn(f"{len(blank):,} sample(s) give no input spikes, such as {blank[0]}: {cause}?")
     return Inputs(encoding, values)
 

@@ -14,7 +14,12 @@ REPRODUCTION = Reproduction(
     package="ultralif",
     datasets=[benchmark.dataset for benchmark in BENCHMARKS.values()],
     profiles=PROFILES,
-    stages=[experiments.tune, experiments.compare, experiments.retrain_best],
+    stages=[
+        experiments.tune_middle,
+        experiments.tune_outward,
+        experiments.compare,
+        experiments.retrain_best,
+    ],
     claims=claims,
     scale=describe_scale,
     exhibits=exhibits,

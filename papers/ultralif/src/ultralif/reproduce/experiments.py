@@ -132,30 +132,50 @@ def _tuning_names(arm: Arm, learning_rate: float) -> tuple[str, str]:
     return f"{arm.experiment} tuning", f"{arm.variant} lr={_exact(learning_rate)}"
 
 
-def tune(config: Config, runs: Runs) -> Iterator[Unit]:
-    """With one seed for each fold. The harness reuses the winners in the next stage."""
-    if len(config.learning_rates) == 1:
-        return
-    for arm in dict.fromkeys(_tuned_as(config, arm) for arm in all_arms(config)):
-        for rate in config.learning_rates:
-            experiment, variant = _tuning_names(arm, rate)
-            for seed in range(BENCHMARKS[arm.dataset].folds):
-                unit = _unit(config, arm, rate, seed)
-                yield replace(unit, experiment=experiment, variant=variant)
+def _inner_rates(config: Config) -> list[float]:
+    rates = sorted(config.learning_rates)
+    return rates[1:-1] if len(rates) > 3 else rates
+
+
+def _tuned_arms(config: Config) -> list[Arm]:
+    arms = all_arms(config) if len(config.learning_rates) > 1 else ()
+    return list(dict.fromkeys(_tuned_as(config, arm) for arm in arms))
+
+
+def _tuning_units(config: Config, arm: Arm, rate: float) -> Iterator[Unit]:
+    """One seed for each fold. The harness reuses the winners when the arms are compared."""
+    experiment, variant = _tuning_names(arm, rate)
+    for seed in range(BENCHMARKS[arm.dataset].folds):
+        yield replace(_unit(config, arm, rate, seed), experiment=experiment, variant=variant)
+
+
+def _best_rate(config: Config, runs: Runs, arm: Arm) -> float | None:
+    accuracies = {}
+    for rate in sorted(config.learning_rates):
+        with suppress(NotRun):
+            accuracies[rate] = runs.mean(*_tuning_names(arm, rate), "val_accuracy")
+    return max(accuracies, key=accuracies.__getitem__, default=None)
+
+
+def tune_middle(config: Config, runs: Runs) -> Iterator[Unit]:
+    for arm, rate in itertools.product(_tuned_arms(config), _inner_rates(config)):
+        yield from _tuning_units(config, arm, rate)
+
+
+def tune_outward(config: Config, runs: Runs) -> Iterator[Unit]:
+    """Of the two outermost learning rates, only the one on the better side is worth trying."""
+    inner = _inner_rates(config)
+    for arm in _tuned_arms(config) if len(inner) < len(config.learning_rates) else ():
+        outermost = min if _best_rate(config, runs, arm) == inner[0] else max
+        yield from _tuning_units(config, arm, outermost(config.learning_rates))
 
 
 def _tuned_unit(config: Config, runs: Runs, arm: Arm, seed: int, keep: bool = False) -> Unit:
-    first, base = config.learning_rates[0], _tuned_as(config, arm)
-    if len(config.learning_rates) == 1:
-        return _unit(config, arm, first, seed, keep)
-    accuracies = {}
-    for rate in config.learning_rates:
-        with suppress(NotRun):
-            accuracies[rate] = runs.mean(*_tuning_names(base, rate), "val_accuracy")
-    if not accuracies:  # there is nothing to go on, so the unit inherits the cause
-        untried = runs.get(*_tuning_names(base, first), 0)
-        return replace(_unit(config, arm, first, seed, keep), needs=[untried])
-    return _unit(config, arm, max(accuracies, key=accuracies.__getitem__), seed, keep)
+    first, base = _inner_rates(config)[0], _tuned_as(config, arm)
+    rate = _best_rate(config, runs, base) if len(config.learning_rates) > 1 else first
+    unit = _unit(config, arm, rate or first, seed, keep)
+    # With no rate to go on, the unit inherits the cause.
+    return unit if rate else replace(unit, needs=[runs.get(*_tuning_names(base, first), 0)])
 
 
 def compare(config: Config, runs: Runs) -> Iterator[Unit]:

@@ -46,7 +46,7 @@ class Config(Profile):
     most_samples: PositiveInt | None = None
     """A cap on each of the three splits."""
     learning_rates: Annotated[tuple[PositiveFloat, ...], Distinct, Field(min_length=1)]
-    """Every neuron gets the one of these that does best on validation data."""
+    """Every neuron gets the one that does best on validation data, searched from the middle."""
     tuned_steps: PositiveInt | None = None
     """A larger T than this takes the learning rate of the largest T that was tuned."""
     hidden: PositiveInt = 64
@@ -132,7 +132,7 @@ def describe_scale(config: Config) -> str:
         * bool(config.fewest_updates),
         f" on at most {config.most_samples:,} samples" if config.most_samples else "",
         "; the paper trains for 100 epochs on complete data sets. ",
-        f"Every neuron's learning rate is chosen from {rates} on validation data. "
+        f"Every neuron's learning rate is searched for among {rates} on validation data. "
         if len(config.learning_rates) > 1
         else f"The learning rate is {rates}. ",
         "The best neuron of each side is chosen on validation data, and scores are the last "
