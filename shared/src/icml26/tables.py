@@ -71,8 +71,8 @@ class Table:
         return UserError(f"{self.path}, line {self.lines[row]}: {cause}")
 
     def _localised_numbers(self, column: str, values: list[str]) -> NDArray[np.float64]:
-        with_point = np.array([_parse_number(value, ".", ",") for value in values])
-        with_comma = np.array([_parse_number(value, ",", ".") for value in values])
+        with_point = np.array([parse_number(value, ".", ",") for value in values])
+        with_comma = np.array([parse_number(value, ",", ".") for value in values])
         point_misses, comma_misses = np.isnan(with_point).sum(), np.isnan(with_comma).sum()
         differing = np.flatnonzero(with_point != with_comma)
         if point_misses == comma_misses == 0 and len(differing):
@@ -84,7 +84,8 @@ class Table:
         return with_point if point_misses <= comma_misses else with_comma
 
 
-def _parse_number(text: str, decimal: str, grouping: str) -> float:
+def parse_number(text: str, decimal: str, grouping: str) -> float:
+    """NaN if the text is not a number written with these two marks."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").lstrip("'")
     text = re.sub(r"(?<=\d)[\s'’](?=\d{3})", grouping, text)
     whole = rf"(\d*|[1-9]\d{{0,2}}(\{grouping}\d{{3}})+)"
@@ -119,20 +120,34 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     raise UserError(f"{path}: not a text file")
 
 
-def read_table(path: Path, required: Aliases, optional: Aliases | None = None) -> Table:
-    """Read the named columns. Names match whatever their case, spacing and punctuation."""
+class NoHeader(UserError):
+    """No row names the required columns."""
+
+
+def read_table(
+    path: Path, required: Aliases, optional: Aliases | None = None, others: bool = False
+) -> Table:
+    """Read the named columns. Names match whatever their case, spacing and punctuation.
+
+    With `others`, every further column that has a heading is read too, under that heading.
+    """
     text = read_text(path)
     wanted = {**required, **(optional or {})}
     for delimiter in DELIMITERS:
-        rows = _rows(path, text, delimiter)
+        rows = split_rows(path, text, delimiter)
         for _, header in itertools.islice(rows, HEADER_SEARCH_ROWS):
-            positions = _find_columns(header, wanted)
+            positions = find_columns(header, wanted)
             if required.keys() <= positions.keys():
+                taken = set(itertools.chain(*positions.values()))
+                for index, heading in enumerate(header):
+                    if others and heading and index not in taken:
+                        positions.setdefault(heading, []).append(index)
                 return _collect(path, rows, header, positions)
-    raise UserError(f"{path}: found no header row with the columns {', '.join(required)}")
+    raise NoHeader(f"{path}: found no header row with the columns {', '.join(required)}")
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def split_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the cells of each row that is not empty."""
     if delimiter == " ":
         text = text.replace("\t", " ")
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
@@ -150,7 +165,8 @@ def _plain(name: str) -> str:
     return re.sub(r"[(\[].*?[)\]]|[\W_]", "", name.casefold())
 
 
-def _find_columns(header: list[str], wanted: Aliases) -> dict[str, list[int]]:
+def find_columns(header: Sequence[str], wanted: Aliases) -> dict[str, list[int]]:
+    """Where in the header each wanted column stands, if it does."""
     plain = [_plain(cell) for cell in header]
     positions = {}
     for column, aliases in wanted.items():
