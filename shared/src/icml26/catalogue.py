@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "icml26.papers"
 
 PAPERS = {
+    "maltree": "Build family trees of malware samples, and check them against first-seen dates",
     "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
 }
 """What each paper is for: the `description` in its pyproject.toml."""

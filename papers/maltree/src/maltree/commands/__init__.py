@@ -1,0 +1,1 @@
+"""What the tool commands do: read, call the library, write and print."""

@@ -1,0 +1,146 @@
+"""The commands that ask questions of a tree or a table."""
+
+import io
+import re
+from collections.abc import Callable
+from dataclasses import asdict, astuple, replace
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from icml26 import log
+from icml26.files import write_atomically
+from maltree import temporal
+from maltree.commands.files import Source, check_output
+from maltree.lineage import Keep, family_graph
+from maltree.newick import read_newick
+from maltree.rates import Estimate, family_rates
+from maltree.readers import read_samples
+from maltree.samples import Samples
+from maltree.virustotal import VirusTotal
+from maltree.writers import write_csv, write_labels
+
+NOT_IN_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
+
+
+def validate(
+    tree_file: Path,
+    table: Path | None,
+    virustotal_rate: float | None,
+    save_dates: Path | None,
+    permutations: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    check_output(save_dates, tree_file, table)
+    tree = read_newick(tree_file)
+    if table:
+        samples = read_samples(table, features=False).of_leaves(tree)
+    else:
+        samples = Samples.of(tree.names, source=str(tree_file))
+    if virustotal_rate and len(undated := np.flatnonzero(~samples.dated)):
+        dates = samples.first_seen.copy()
+        dates[undated] = VirusTotal(per_minute=virustotal_rate).first_seen(
+            samples.take(undated).ids
+        )
+        samples = replace(samples, first_seen=dates)
+    if save_dates:
+        write_labels(samples, save_dates)
+    result = temporal.validate(tree, samples, permutations, seed)
+    if as_json:
+        log.print_json(asdict(result))
+    else:
+        _print_validation(result)
+
+
+def _print_validation(result: temporal.Validation) -> None:
+    def share(value: float | None) -> str:
+        return "–" if value is None else f"{value:.1%}"
+
+    def untied(scores: temporal.Consistency) -> str:
+        interval = ", ".join(map(share, scores.untied_interval or ()))
+        return f"{share(scores.untied)} [{interval}]" if interval else "–"
+
+    lines: dict[str, Callable[[temporal.Consistency], str]] = {
+        "Score with ties as correct (the paper's)": lambda scores: share(scores.with_ties),
+        "  with shuffled dates": lambda scores: share(scores.shuffled_with_ties),
+        "Share of ties": lambda scores: share(scores.ties),
+        "Untied pairs": lambda scores: f"{scores.untied_pairs:,}",
+        "Untied score [95% interval]": untied,
+        "  with shuffled dates ": lambda scores: share(scores.shuffled_untied),
+        "  p": lambda scores: "–" if scores.untied_p is None else f"{scores.untied_p:.3f}",
+    }
+    print(f"{result.leaves:,} leaves, {result.dated:,} dated, {result.pairs:,} sibling pairs")
+    if result.by_year and result.by_day:
+        rows = ([name, cell(result.by_year), cell(result.by_day)] for name, cell in lines.items())
+        log.print_table(["", "By year", "By day"], rows)
+    for name, fit in (
+        ("Root to tip", result.root_to_tip),
+        ("Root to tip, within families", result.root_to_tip_within_families),
+    ):
+        text = f"{fit.slope:+.4g} a year, r = {fit.correlation:+.2f}" if fit else "nothing varies"
+        print(f"{name}: {text}")
+
+
+def rates(source: Source, min_samples: int, seed: int, out: Path | None, as_json: bool) -> None:
+    check_output(out, source.table, source.labels)
+    found = family_rates(source.read(), min_samples, seed)
+    if out:
+        header = "family samples first_seen last_seen drift drift_low drift_high least_drift"
+        header += " most_drift trend trend_low trend_high"
+
+        def cells(estimate: Estimate | None) -> tuple[float | None, ...]:
+            return astuple(estimate) if estimate else (None,) * 3
+
+        write_csv(
+            out,
+            header.split(),
+            (
+                [*astuple(r)[:4], *cells(r.drift), r.least_drift, r.most_drift, *cells(r.trend)]
+                for r in found
+            ),
+        )
+    if as_json:
+        log.print_json({"families": [asdict(rate) for rate in found]})
+        return
+
+    def text(estimate: Estimate | None) -> str:
+        return "{:.3g} [{:.3g}, {:.3g}]".format(*astuple(estimate)) if estimate else "–"
+
+    log.print_table(
+        ["Family", "Samples", "Drift a year [95%]", "Least to most", "Trend a year [95%]"],
+        (
+            [
+                rate.family,
+                f"{rate.samples:,}",
+                text(rate.drift),
+                f"{rate.least_drift:.3g} to {rate.most_drift:.3g}" if rate.drift else "–",
+                text(rate.trend),
+            ]
+            for rate in found
+        ),
+    )
+
+
+def lineage(
+    tree: Path, table: Path, keep: Keep, min_samples: int, out: Path | None, as_json: bool
+) -> None:
+    check_output(out, tree, table)
+    graph = family_graph(read_newick(tree), read_samples(table, features=False), keep, min_samples)
+    if out:
+        stream = io.BytesIO()
+        nx.write_graphml(
+            nx.relabel_nodes(graph, lambda name: NOT_IN_XML.sub("\ufffd", name)), stream
+        )
+        write_atomically(out, stream.getvalue())
+    edges = sorted(graph.edges(data="weight"))
+    if as_json:
+        log.print_json(
+            {
+                "families": [{"family": name, **facts} for name, facts in graph.nodes(data=True)],
+                "edges": [{"from": a, "to": b, "weight": weight} for a, b, weight in edges],
+            }
+        )
+    else:
+        log.print_table(["From", "To", "Weight"], ([a, b, f"{w:.4g}"] for a, b, w in edges))

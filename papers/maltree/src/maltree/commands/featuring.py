@@ -1,0 +1,114 @@
+"""The commands that make feature tables."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from icml26 import log
+from icml26.errors import UserError
+from icml26.files import atomic_folder
+from icml26.settings import from_options
+from maltree.commands.files import check_output, report
+from maltree.readers import read_samples
+from maltree.writers import write_samples
+
+
+def features(
+    programs: list[Path],
+    reports: list[Path],
+    views: list[str],
+    labels: Path | None,
+    by_name: bool,
+    text_model: str,
+    image_model: str,
+    device: str,
+    out: Path,
+    as_json: bool,
+) -> None:
+    from maltree.features.extraction import extract
+
+    check_output(out, labels, *programs, *reports)
+    known = read_samples(labels, features=False) if labels else None
+    found = extract(programs, reports, views, text_model, image_model, device)
+    samples = found.fused(views)
+    hashes, files = samples.ids, [found.names[sample] for sample in samples.ids]
+    if known:
+        listed = {name.lower(): name for name in known.ids} | {name: name for name in known.ids}
+        keys = [
+            listed.get(sample) or listed.get(file) or listed.get(Path(file).name, sample)
+            for sample, file in zip(hashes, files, strict=True)
+        ]
+        if unlabelled := sum(key not in listed for key in keys):
+            log.warn(f"{labels}: has no row for {unlabelled:,} of the {len(keys):,} samples")
+        if unlabelled < len(keys):
+            samples = replace(samples, ids=keys).labelled_by(known)
+    uses = Counter(files)
+    names = [
+        file if uses[file] == 1 else f"{file} {sample[:12]}"
+        for sample, file in zip(hashes, files, strict=True)
+    ]
+    write_samples(replace(samples, ids=names if by_name else hashes), out)
+    counts = {view: len(found.views[view]) for view in views}
+    if min(counts.values()) < len(samples):
+        have = ", ".join(f"{count:,} {view}" for view, count in counts.items())
+        log.warn(f"some samples lack a view ({have}), and will group by that; see --views")
+    result = {
+        "table": str(out),
+        "samples": len(samples),
+        "features": len(samples.vectors.columns),
+        "views": counts,
+        "skipped": [{"file": str(path), "cause": cause} for path, cause in found.skipped],
+    }
+    sentence = f"{out}: {len(samples):,} samples, {result['features']:,} features"
+    report(result, f"{sentence}, {len(found.skipped):,} files skipped", as_json)
+
+
+def train(
+    table: Path,
+    labels: Path | None,
+    options: dict[str, Any],
+    seed: int,
+    device: str,
+    out: Path,
+    as_json: bool,
+) -> None:
+    from accelerate import PartialState
+
+    from icml26.devices import torch_device
+    from maltree.reduction import STORE, Reducer, Training
+
+    training = from_options(Training, **options)
+    leads = PartialState(cpu=torch_device(device) == "cpu").is_main_process
+    if leads:
+        STORE.check_writable(out)
+    else:
+        log.silence()
+    reducer = Reducer.fit(read_samples(table, labels=labels), training, seed, device)
+    if leads:
+        reducer.save(out)
+        accuracy = reducer.validation_accuracy
+        result = {"model": str(out), "validation_accuracy": accuracy}
+        report(result, f"{out}: {accuracy:.1%} family accuracy on validation samples", as_json)
+
+
+def reduce(model: Path, table: Path, out: Path, as_json: bool) -> None:
+    from maltree.reduction import Reducer
+
+    check_output(out, table, *model.glob("*"))
+    samples = Reducer.load(model).reduce(read_samples(table))
+    write_samples(samples, out)
+    width = len(samples.vectors.columns)
+    result = {"table": str(out), "samples": len(samples), "features": width}
+    report(result, f"{out}: {len(samples):,} samples, {width:,} features", as_json)
+
+
+def example(folder: Path, families: int, per_family: int, seed: int, as_json: bool) -> None:
+    from maltree.simulation.evolution import write_history
+
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{folder}: exists and is not empty; choose a new name")
+    with atomic_folder(folder) as scratch:
+        write_history(scratch, families, per_family, seed)
+    result = {"folder": str(folder), "samples": families * per_family}
+    report(result, f"{folder}: {result['samples']:,} simulated programs", as_json)

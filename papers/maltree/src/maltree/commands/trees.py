@@ -1,0 +1,79 @@
+"""The commands that make, extend, show and compare trees."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from icml26 import log
+from icml26.errors import UserError
+from icml26.files import write_atomically
+from maltree import building, placement
+from maltree.commands.files import Source, check_output, report
+from maltree.newick import read_newick, write_newick
+from maltree.readers import read_samples
+from maltree.tree import robinson_foulds
+from maltree.triangle import Storage
+from maltree.viewer import render_page
+
+
+def build(
+    source: Source,
+    method: building.Method,
+    root: building.Rooting,
+    remove_outliers: bool,
+    storage: Storage,
+    out: Path,
+    as_json: bool,
+) -> None:
+    check_output(out, source.table, source.labels)
+    samples = source.read()
+    tree = building.build(samples, method, root, remove_outliers, storage)
+    write_newick(tree, out)
+    outliers = sorted(set(samples.ids) - set(tree.names))
+    result = {
+        "tree": str(out),
+        "leaves": len(tree),
+        "method": method,
+        "root": root,
+        "total_length": float(f"{tree.length.sum():.6g}"),
+        "outliers": outliers,
+    }
+    removed = f", {len(outliers):,} outliers removed (--json lists them)" if remove_outliers else ""
+    report(result, f"{out}: {len(tree):,} leaves{removed}", as_json)
+
+
+def place(
+    tree: Path, source: Source, new: Path | None, neighbours: int, out: Path, as_json: bool
+) -> None:
+    check_output(out, source.table, source.labels, new)
+    before, samples = read_newick(tree), source.read(new)
+    if new:  # rows of TABLE that the tree lacks are outliers, not news
+        wanted = {*samples.of_leaves(before).ids, *read_samples(new).ids}
+        samples = samples.select(wanted)
+    after, placements = placement.place(before, samples, neighbours)
+    write_newick(after, out)
+    if as_json:
+        log.print_json({"tree": str(out), "placed": [asdict(entry) for entry in placements]})
+        return
+    log.print_table(
+        ["Sample", "Nearest leaf", "Its family", "Distance", "New branch"],
+        (
+            [p.id, p.nearest, p.nearest_family, f"{p.distance:.4g}", f"{p.branch_length:.4g}"]
+            for p in placements
+        ),
+    )
+
+
+def view(tree: Path, table: Path | None, out: Path, as_json: bool) -> None:
+    check_output(out, tree, table)
+    shown = read_newick(tree)
+    samples = read_samples(table, features=False) if table else None
+    write_atomically(out, render_page(shown, samples, tree.name).encode(errors="replace"))
+    report({"page": str(out), "leaves": len(shown)}, f"{out}: open it in a browser", as_json)
+
+
+def compare(first: Path, second: Path, as_json: bool) -> None:
+    one, other = read_newick(first), read_newick(second)
+    if odd := sorted({*one.names} ^ {*other.names}):
+        raise UserError(f"{second}: its leaves differ from {first}'s; only one has {odd[0]!r}")
+    distance = robinson_foulds(one, other)
+    report({"robinson_foulds": distance}, f"Robinson–Foulds distance: {distance:.3f}", as_json)

@@ -1,0 +1,1 @@
+"""The structural, behavioural and image views of a sample, and their fusion."""

@@ -1,0 +1,1 @@
+"""Harmless Linux programs that evolve along a known tree."""

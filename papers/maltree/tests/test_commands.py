@@ -1,0 +1,91 @@
+"""The commands, end to end."""
+
+import csv
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+from maltree import read_newick
+
+
+def test_from_reports_to_every_answer(maltree):
+    maltree("example", "demo", "--per-family", 15)
+    inputs = ["--reports", "demo/reports", "--labels", "demo/labels.csv"]
+    maltree("features", *inputs, "--text-model", "hashing", "-o", "table.parquet")
+    assert maltree("build", "table.parquet", "--root", "earliest", "-o", "tree.nwk")["leaves"] == 60
+    assert maltree("compare", "tree.nwk", "demo/true-tree.nwk")["robinson_foulds"] < 0.7
+    checked = maltree("validate", "tree.nwk", "demo/labels.csv")
+    assert checked["root_to_tip_within_families"]["slope"] > 0
+
+    rates = maltree("rates", "table.parquet", "-o", "rates.csv")["families"]
+    saved = list(csv.DictReader(Path("rates.csv").read_text().splitlines()))
+    assert [float(row["trend_high"]) for row in saved] == [rate["trend"]["high"] for rate in rates]
+    edges = maltree("lineage", "tree.nwk", "table.parquet", "-o", "graph.graphml")["edges"]
+    assert sorted(nx.read_graphml("graph.graphml").edges) == [(e["from"], e["to"]) for e in edges]
+    assert len(edges) == 3
+
+    assert (
+        maltree("train", "table.parquet", "--width", 8, "-o", "model")["validation_accuracy"] > 0.5
+    )
+    assert maltree("reduce", "model", "table.parquet", "-o", "small.csv")["features"] == 8
+
+
+@pytest.mark.parametrize("method", ["nj", "upgma"])
+@pytest.mark.parametrize("root", ["built", "midpoint", "earliest"])
+def test_one_and_two_samples(method, root, maltree):
+    for rows, expected in (
+        ("a,2020,1\n", "(a:0);\n"),
+        ("a,2020,1\nb,2021,4\n", "(a:1.5,b:1.5);\n"),
+    ):
+        Path("table.csv").write_text("id,first_seen,x\n" + rows)
+        maltree("build", "table.csv", "--method", method, "--root", root, "-o", "tree.nwk")
+        assert Path("tree.nwk").read_text() == expected
+        assert maltree("view", "tree.nwk", "table.csv", "-o", "page.html")["leaves"] == rows.count(
+            "\n"
+        )
+
+
+def test_place_takes_only_the_new_samples_whatever_their_column_order(maltree):
+    Path("old.csv").write_text("id,family,x,y\na,A,0,0\nb,B,10,0\nleft out,A,5,5\n")
+    Path("new.csv").write_text("id,y,x\nn,0,8\n")
+    Path("tree.nwk").write_text("(a:5,b:5);")
+    (placed,) = maltree("place", "tree.nwk", "old.csv", "new.csv", "-o", "grown.nwk")["placed"]
+    assert (placed["id"], placed["nearest_family"], placed["distance"]) == ("n", "B", 2)
+    assert sorted(read_newick("grown.nwk").names) == ["a", "b", "n"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("build table.csv -o table.csv", "also an input"),
+        ("build table.csv -o .", "not a file"),
+        ("build table.csv --root earliest -o tree.nwk", "table.csv: rooting"),
+        ("build table.csv --remove-outliers -o tree.nwk", "table.csv: outliers need"),
+        ("build labels.csv -o tree.nwk", "labels.csv: has neither"),
+        ("build huge.csv -o tree.nwk", "rescale"),
+        ("validate tree.nwk labels.csv", "labels.csv: lacks 1 of the tree's 2 leaves"),
+        ("validate tree.nwk table.csv", "table.csv: fewer than two"),
+        ("validate table.csv table.csv", "table.csv: not a usable Newick"),
+        ("rates table.csv", "table.csv: no family"),
+        ("lineage tree.nwk table.csv", "table.csv: no family"),
+        ("place tree.nwk table.csv -o new.nwk", "in the tree already"),
+        ("place tree.nwk table.csv huge.csv -o new.nwk", "huge.csv: its features differ"),
+        ("features table.csv --views structural --text-model hashing -o x.csv", "nothing usable"),
+        ("features nowhere -o x.csv", "nowhere: no such"),
+        ("train table.csv -o model", "two families"),
+        ("reduce model table.csv -o x.csv", "not a model folder"),
+        ("example .", "not empty"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(arguments, cause, maltree):
+    files = {
+        "table.csv": "id,x\na,1\nb,2\n",
+        "huge.csv": "id,y\nc,1e200\nd,2\n",
+        "labels.csv": "id,family\na,A\n",
+        "tree.nwk": "(a:1,b:1);",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    assert cause in maltree.fails(*arguments.split())
+    assert {path.name: path.read_text() for path in Path().iterdir()} == files
