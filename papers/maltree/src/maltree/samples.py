@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -157,7 +158,7 @@ class Samples:
 
 def merge_spellings(families: Sequence[str]) -> NDArray[Any]:
     """`mirai` and `Mirai` become the commoner of the two; `unknown` and the like become ""."""
-    names = [" ".join(str(family).split()) for family in families]
+    names = [" ".join(normalize("NFKC", str(family)).split()) for family in families]
     spelling: dict[str, str] = {}
     for name, _ in sorted(Counter(names).items(), key=lambda entry: (-entry[1], entry[0])):
         spelling.setdefault(name.casefold(), "" if UNLABELLED.fullmatch(name) else name)

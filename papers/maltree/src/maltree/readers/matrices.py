@@ -36,8 +36,9 @@ def read_matrix(path: Path) -> Samples:
         split = list(_split(path, iter(head), delimiter))
         for at, ((_, cells), (_, following)) in enumerate(itertools.pairwise(split)):
             # The header's names, after an optional corner cell, start with the next row's name.
-            if following[0] and len(cells) > 1 and following[0] in cells[:2]:
-                names = cells[1:] if following[0] in cells[1:2] else cells
+            first, opening_cells = following[0].casefold(), [cell.casefold() for cell in cells[:2]]
+            if first and len(cells) > 1 and first in opening_cells:
+                names = cells[1:] if first == opening_cells[1] else cells
                 rest = itertools.chain(split[at + 1 :], _split(path, lines, delimiter))
                 rows = ((line, row[0], row[1:]) for line, row in rest if row != cells)
                 return _assemble(path, rows, len(names), names)
@@ -89,7 +90,7 @@ def _assemble(path: Path, rows: Iterator[Row], size: int, header: list[str] | No
         place = f"{path}, line {line}"
         if i == size:
             raise UserError(f"{place}: more than the {size:,} rows announced")
-        if header and name != header[i]:
+        if header and name.casefold() != header[i].casefold():
             raise UserError(f"{place}: the row is {name!r}, but column {i + 1} is {header[i]!r}")
         if header and layout is None and len(cells) == size > 1 and not cells[0]:
             raise UserError(f"{place}: the diagonal is empty; fill it with 0")

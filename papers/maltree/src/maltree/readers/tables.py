@@ -157,6 +157,8 @@ def _samples(table: Table, vectors: Vectors | None, features: bool) -> Samples:
         space = Digests.parse(table.cells["tlsh"])
     ids = table.names("id") if "id" in table else _numbered(table.cells["tlsh"])
     ids = [unicodedata.normalize("NFC", name) for name in ids]
+    if ids and ids[-1].casefold() in ("total", "sum", "average", "mean"):
+        log.warn(f"{table.path}, line {table.lines[-1]}: {ids[-1]!r} is read as a sample")
     first_row: dict[str, int] = {}
     for row, name in enumerate(ids):
         if first_row.setdefault(name, row) != row:
