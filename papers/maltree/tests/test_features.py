@@ -16,7 +16,7 @@ from scipy.spatial.distance import pdist
 from maltree import Samples, read_samples
 from maltree.defaults import IMAGE_MODEL, TEXT_MODEL
 from maltree.features import parser_process
-from maltree.features.executables import describe
+from maltree.features.executables import byte_histograms, describe
 from maltree.features.extraction import extract
 from maltree.features.fusion import fuse
 from maltree.features.image import ImageEncoder, byte_picture
@@ -180,8 +180,17 @@ def test_fusion_weighs_views_alike():
 
 
 def test_bytes_become_pixels_in_reading_order():
-    content = np.random.default_rng(0).bytes(224 * 224 * 3)
-    assert byte_picture(content).tobytes() == content
+    picture = byte_picture(bytes([255, 0, 0]) * 2048 + bytes([0, 9, 200]) * 2048)
+    assert picture.shape == (224, 224, 3)
+    assert (picture[:100] == [255, 0, 0]).all()
+    assert (picture[-100:] == [0, 9, 200]).all()
+
+
+def test_the_entropy_histogram_tells_padding_from_noise():
+    noise = np.random.default_rng(0).integers(256, size=100_000, dtype=np.uint8)
+    _, joint = byte_histograms(np.concatenate([np.zeros(100_000, np.uint8), noise]))
+    by_level = joint.reshape(16, 16).sum(axis=1) / 200_000
+    np.testing.assert_allclose(by_level[[0, 15]], 0.5, atol=0.02)
 
 
 def pretrained(encoder, name):

@@ -16,12 +16,14 @@ import capstone
 import lief
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import convolve1d
+from scipy.special import entr
 
 from maltree.features.facts import thinned
 
 SECONDS_A_FILE = 120
 BINS = 256
-ENTROPY_WINDOW = 1024
+STEP_BYTES, WINDOW_STEPS, CHUNK_BYTES = 64, 32, 2**22
 CODE_BYTES = 65_536
 STRINGS = re.compile(rb"[ -~]{6,}|(?:[ -~]\x00){6,}")
 INSTRUCTION_SETS = {
@@ -133,17 +135,20 @@ def _entropy(data: NDArray[np.uint8]) -> float:
 
 
 def byte_histograms(data: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Counts of each byte, and of (its window's entropy, its upper half) after Saxe and Berlin.
+    """Counts of each byte, and of (the entropy around it, its upper half) after Saxe and Berlin.
 
-    A window is shared between its two nearest entropy levels, so a small edit is a small change.
+    Windows overlap, and each is shared between its two nearest entropy levels, so that shifting
+    the content changes little. The entropy is that of the upper halves: 0 to 4 bits.
     """
     plain, joint = np.zeros(BINS, np.intp), np.zeros((16, 16))
-    for start in range(0, len(data), ENTROPY_WINDOW):
-        window = data[start : start + ENTROPY_WINDOW]
-        counts = np.bincount(window, minlength=BINS)
-        plain += counts
-        shares = np.maximum(0, 1 - abs(np.arange(16) - 15 * _entropy(window) / 8))
-        joint += np.outer(shares, counts.reshape(16, 16).sum(axis=1))
+    for start in range(0, len(data), CHUNK_BYTES):
+        chunk = data[start : start + CHUNK_BYTES]
+        plain += np.bincount(chunk, minlength=BINS)
+        cells = np.arange(len(chunk)) // STEP_BYTES * 16 + (chunk >> 4)
+        steps = np.bincount(cells, minlength=-(-len(chunk) // STEP_BYTES) * 16).reshape(-1, 16)
+        windows = convolve1d(steps, np.ones(WINDOW_STEPS), axis=0, mode="constant")
+        level = 15 / 4 * entr(windows / windows.sum(axis=1, keepdims=True)).sum(axis=1) / np.log(2)
+        joint += np.maximum(0, 1 - abs(np.arange(16)[:, None] - level)) @ steps
     return plain, joint.ravel()
 
 

@@ -18,9 +18,14 @@ IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def byte_picture(content: bytes) -> NDArray[np.uint8]:
-    """Three bytes a pixel, in a zero-padded square that is scaled to (224, 224, 3)."""
-    side = max(1, math.ceil(math.sqrt(len(content) / 3)))
-    picture = Image.frombytes("RGB", (side, side), content.ljust(3 * side * side, b"\0"))
+    """Three bytes a pixel, scaled to (224, 224, 3).
+
+    The width is the power of two nearest to a square's, so files of like size wrap alike.
+    """
+    pixels = max(1, math.ceil(len(content) / 3))
+    width = 2 ** round(math.log2(pixels) / 2)
+    height = math.ceil(pixels / width)
+    picture = Image.frombytes("RGB", (width, height), content.ljust(3 * width * height, b"\0"))
     return np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
 
 

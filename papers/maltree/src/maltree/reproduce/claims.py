@@ -240,6 +240,11 @@ def _simulation_claims(config: Config) -> Iterator[Claim]:
             f"Fused features give a truer tree than the {view} view alone.",
             no_truth, closer, "RF points", "fused.rf_nj", f"{view}.rf_nj",
         )  # fmt: skip
+    yield claim(
+        "image-view-helps",
+        "Adding the image view to the other two gives a truer tree.",
+        no_truth, closer, "RF points", "fused.rf_nj", "no image.rf_nj",
+    )  # fmt: skip
     for view, published in PUBLISHED_ACCURACY.items():
         yield claim(
             f"fusion-accuracy/{view}",

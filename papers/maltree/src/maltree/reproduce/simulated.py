@@ -25,6 +25,12 @@ from maltree.temporal import validate
 from maltree.tree import Tree, robinson_foulds
 from maltree.writers import write_samples
 
+FUSIONS: dict[str, tuple[str, ...]] = {
+    **{view: (view,) for view in VIEWS},
+    "no image": ("structural", "behavioural"),
+    "fused": VIEWS,
+}
+
 
 class Encoders(Settings):
     text_model: str
@@ -57,7 +63,7 @@ def _untrained_resnet(folder: Path) -> str:
 
 
 def features(settings: Encoders, context: Context) -> Outcome:
-    """Leaves one table for each view, and the fused one."""
+    """Leaves one table for each choice of views."""
     history, image_model = _history(context), settings.image_model
     if image_model == UNTRAINED:
         image_model = _untrained_resnet(context.folder / "resnet")
@@ -67,7 +73,7 @@ def features(settings: Encoders, context: Context) -> Outcome:
     except ModelUnavailable as error:
         raise NotRun(str(error)) from error
     labels = read_samples(history / "labels.csv")
-    for name, views in {"fused": VIEWS, **{view: (view,) for view in VIEWS}}.items():
+    for name, views in FUSIONS.items():
         write_samples(found.fused(views).labelled_by(labels), context.folder / f"{name}.parquet")
     return Outcome({"samples": len(found.names), "skipped": len(found.skipped)})
 

@@ -7,11 +7,11 @@ from icml26.data.digest import folder_digest
 from icml26.harness import Runs, Unit
 from maltree.building import Method
 from maltree.datasets import DATASETS, PAPER_EMBEDDINGS, PAPER_FILES
-from maltree.defaults import REVISIONS, VIEWS
+from maltree.defaults import REVISIONS
 from maltree.reproduce import corpus, simulated
 from maltree.reproduce.profiles import Config
 
-ARMS = (*VIEWS, "fused", "reduced")
+ARMS = (*simulated.FUSIONS, "reduced")
 METHODS: tuple[Method, ...] = ("nj", "upgma")
 
 

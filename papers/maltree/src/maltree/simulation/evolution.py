@@ -15,6 +15,7 @@ from maltree.tree import Tree
 from maltree.writers import write_csv
 
 START, YEARS = date(2018, 1, 1), 5.0
+MEAN_LOOK_BACK_YEARS = 0.3
 EDITS_A_YEAR = (6.0, 60.0)
 
 
@@ -32,8 +33,8 @@ class Node:
 def write_history(folder: Path, families: int, per_family: int, seed: int) -> None:
     """Write `programs/`, `reports/`, `labels.csv`, and the truth: `true-tree.nwk`, `families.csv`.
 
-    Each sample branches off a random earlier point of its family's tree, and a family's first
-    sample off a random earlier point of the whole tree. Edits arrive at random at the family's own
+    Each sample branches off a random recent point of its family's tree, and a family's first
+    sample off a random recent point of the whole tree. Edits arrive at random at the family's own
     rate, drawn log-uniformly from 6 to 60 a year.
     """
     random = Random(seed)
@@ -50,10 +51,9 @@ def write_history(folder: Path, families: int, per_family: int, seed: int) -> No
     for time, family in sorted(sightings):
         fork = root
         if leaves:
-            hosts = [node for node in nodes if node.family == family] or nodes[1:]
-            spans = [node.time - (node.parent or root).time for node in hosts]
-            ((host, span),) = random.choices(list(zip(hosts, spans, strict=True)), spans)
-            host.parent = fork = Node(host.parent, host.time - span * random.random(), host.family)
+            kin = [node for node in nodes if node.family == family] or nodes[1:]
+            host, when = _recent_point(kin, random)
+            host.parent = fork = Node(host.parent, when, host.family)
             nodes.append(fork)
         parents.setdefault(family, fork.family)
         leaves.append(Node(fork, time, family))
@@ -73,6 +73,15 @@ def write_history(folder: Path, families: int, per_family: int, seed: int) -> No
     above = [number[node.parent] if node.parent else -1 for node in number]
     tree = Tree.from_parents([row[0] for row in rows], above, [node.edits for node in number])
     write_newick(tree, folder / "true-tree.nwk")
+
+
+def _recent_point(nodes: list[Node], random: Random) -> tuple[Node, float]:
+    """A time, and the node whose branch spans it."""
+    latest = max(node.time for node in nodes)
+    while True:
+        when = latest - random.expovariate(1 / MEAN_LOOK_BACK_YEARS)
+        if hosts := [node for node in nodes if node.parent and node.parent.time < when < node.time]:
+            return random.choice(hosts), when
 
 
 def _write_sample(folder: Path, leaf: Node, serial: int) -> tuple[str, str, str]:
