@@ -113,7 +113,8 @@ def _with_ties(runs: Runs, against_shuffled: bool = False) -> Evidence:
         groups=pairs["family"],
         training_runs=0,
         statistic=_percent,
-        note=f"{np.mean(agreement == 0):.0%} of the {len(agreement):,} pairs are ties.",
+        note=f"{np.mean(agreement == 0):.0%} of the {len(agreement):,} pairs are ties, which "
+        "raise the score and say nothing of order.",
     )
 
 

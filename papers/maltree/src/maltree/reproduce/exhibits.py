@@ -77,7 +77,7 @@ def _dates(runs: Runs) -> Figure:
         cells = right.hexbin(
             details["tips"]["year"], details["tips"]["depth"], gridsize=35, mincnt=1, bins="log"
         )
-        canvas.colorbar(cells, ax=right, label="samples")
+        canvas.colorbar(cells, ax=right, label="samples", format="%d")
         right.ticklabel_format(useOffset=False)
         right.locator_params(axis="x", nbins=4)
         right.set(xlabel="first seen", ylabel="distance from the root")

@@ -29,7 +29,7 @@ def features(config: Config, runs: Runs) -> Iterator[Unit]:
         yield Unit("features", "all", seed, simulated.features, settings, data, models=models)
 
 
-def trees(config: Config, runs: Runs) -> Iterator[Unit]:
+def simulated_trees(config: Config, runs: Runs) -> Iterator[Unit]:
     for seed in range(config.seeds):
         needs = [runs.get("features", "all", seed)]
         for arm in ARMS:
@@ -42,6 +42,8 @@ def trees(config: Config, runs: Runs) -> Iterator[Unit]:
             data = [DATASETS[config.simulation]]
             yield Unit("simulation", arm, seed, simulated.score, settings, data, needs)
 
+
+def corpus_trees(config: Config, runs: Runs) -> Iterator[Unit]:
     data = [DATASETS[config.corpus]]
     needs = [runs.get("features", "all", 0)] if data[0].origin == "simulated" else []
     for method in METHODS:
