@@ -109,12 +109,14 @@ def test_a_windows_program_is_described(name, machine):
     assert counts == [content.count(value) for value in range(256)]
     assert sum(by_entropy) == pytest.approx(len(content))
     assert sum(opcodes) > 10_000
+    assert (found["cut_short"], describe(content[:2000])["cut_short"]) == (False, True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an ELF program")
 def test_a_linux_program_is_described_even_without_its_section_table():
     content = Path("/bin/ls").read_bytes()
     assert "opendir" in describe(content)["facts"]["imports"]
+    assert (describe(content)["cut_short"], describe(content[:2000])["cut_short"]) == (False, True)
     stripped = describe(content[:40] + bytes(8) + content[48:60] + bytes(4) + content[64:])
     assert any(line.startswith("code section LOAD") for line in stripped["facts"]["sections"])
 
@@ -142,7 +144,7 @@ def test_bad_files_are_listed_and_reports_find_their_samples(maltree, tmp_path):
     }
     for name, content in (good | bad).items():
         (tmp_path / "samples" / name).write_bytes(content)
-    by_hash = hashlib.sha256(good["t64.exe"]).hexdigest()
+    by_hash = hashlib.md5(good["t64.exe"]).hexdigest()
     for name in ("t32.exe", by_hash):
         (tmp_path / f"reports/{name}.json").write_text(json.dumps(REPORTS["virustotal"]))
     for name, text in {"cut": '{"data": {', "other": "[1]", "idle": '{"data": {}}'}.items():

@@ -45,6 +45,9 @@ def as_parquet(**columns):
         ",SHA256,Signature,First Seen,x,y,note\n0,a,Mirai,20210213,.5,1,hm\n"
         "1,b,Mirai,2020/12/01,1.5,2,\n2,c,,,3,-1,\n",
         gzip.compress(CLEAN.encode(), mtime=0),
+        gzip.compress(f"#####\n# Dump\n# {CLEAN}# 3 entries\n".encode(), mtime=0),
+        CLEAN.replace("2021-02-13", "2021.12").replace("2020-12-01", "1.6068e+12"),
+        CLEAN.replace("\n", ",1600000000\n").replace("y,1600000000", "y,first_submission_date"),
         as_parquet(
             id=list("abc"),
             family=["Mirai", "Mirai", None],
@@ -52,7 +55,7 @@ def as_parquet(**columns):
             embedding=[[0.5, 1], [1.5, 2], [3, -1]],
         ),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_one_table_saved_in_many_ways(content, read):
     samples = read(content)
@@ -74,6 +77,8 @@ def test_one_table_saved_in_many_ways(content, read):
         (CLEAN.replace("2021-02-13", "soon"), "line 2: first_seen 'soon' is not a date"),
         (f"id,tlsh\na,{DIGEST}\nb,{DIGEST[:-1]}", "line 3.*not a TLSH digest"),
         (",a,b\na,0,1\nb,1,0", "--distances"),
+        ("id,a,b\na,0,1\nb,1,0", "--distances"),
+        (CLEAN.replace("2021-02-13", "21-03-04"), "four-digit year"),
         (as_parquet(id=["a"], x=[1.0])[:-9], "unreadable"),
         (as_parquet(id=["a", "b"], x=[1.0, None]), "x of 'b' is not a number"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged|unreadable"),
@@ -81,7 +86,7 @@ def test_one_table_saved_in_many_ways(content, read):
         ('{"a": {"embedding": [1, 2]}, "b": {"embedding": [1]}}', "'b' has 1 numbers"),
         ('{"a": {"embedding": [1, null]}}', "not a list of numbers"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_a_bad_table_names_the_file_and_the_cause(content, cause, read):
     with pytest.raises(UserError, match=f"input.*({cause})"):
@@ -128,6 +133,12 @@ def test_one_matrix_saved_in_many_ways(content, read):
     assert samples.ids == list("abc")
     square = samples.distances.between(slice(None), slice(None))
     assert square.tolist() == [[0, 1.5, 2], [1.5, 0, 3], [2, 3, 0]]
+
+
+def test_a_matrix_without_names_has_its_rows_numbered(read):
+    samples = read("0.0,1.5,2\n1.5,0.0,3\n2,3,0.0\n", distances=True)
+    assert samples.ids == ["1", "2", "3"]
+    assert samples.distances.between(slice(1), slice(3)).tolist() == [[0, 1.5, 2]]
 
 
 def test_strict_phylip_names(read):

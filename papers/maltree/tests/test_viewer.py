@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from maltree import Samples, Tree
+from maltree.newick import from_newick
 from maltree.viewer import render_page
 
 BROWSER = next(
@@ -70,7 +71,7 @@ def test_15000_leaves_can_be_zoomed_searched_and_recoloured(visit, random_tree):
     page.press("#search", "Enter")
     expect(page.locator("#matches")).to_have_text("1 of 1")
     expect(details).to_contain_text(str(np.datetime64(14_999, "D")))
-    page.click("#tree", position={"x": 200, "y": 3})
+    page.click("#tree", position={"x": 900, "y": 3})
     first_row = int(shown.inner_text().split()[1].split("–")[0].replace(",", "")) - 1
     clicked = tree.names.index(details.locator("dd").first.inner_text())
     assert tree.position[clicked] - first_row in (0, 1)
@@ -79,6 +80,16 @@ def test_15000_leaves_can_be_zoomed_searched_and_recoloured(visit, random_tree):
     page.press("#search", "Enter")
     assert details.locator("dd").all_inner_texts()[:2] == [MARKUP, MARKUP]
     assert page.title() == MARKUP
+
+
+def test_a_branch_selects_its_clade(visit):
+    tree = from_newick("((a:1,b:1):8,(c:1,d:1):8);")
+    page = visit(tree, Samples.of(tree.names, None, list("XYZZ"), ["2020", "2021", "2022", "NaT"]))
+    page.evaluate(COLOURS_DRAWN)
+    page.click("#tree", position={"x": 100, "y": page.evaluate("plotHeight()") / 4})
+    expect(page.locator("#details")).to_contain_text("X (1), Y (1)")
+    expect(page.locator("#details")).to_contain_text("2020-01-01 to 2021-01-01")
+    expect(page.locator("textarea")).to_have_value("a\nb")
 
 
 def test_one_leaf_without_labels(visit):

@@ -59,10 +59,12 @@ def test_dates_are_paced_and_cached(mock):
 def test_a_spent_quota_stops_and_the_next_run_resumes(mock, maltree):
     Path("tree.nwk").write_text(f"(({A}:1,{B}:2):1,{C}:4);")
     mock.quota = 2
-    assert "quota is spent" in maltree.fails("validate", "tree.nwk", "--virustotal")
+    arguments = ["validate", "tree.nwk", "--virustotal", "--save-dates", "dates.csv"]
+    assert "quota is spent" in maltree.fails(*arguments)
+    assert Path("dates.csv").read_text().count(",2020-") == 2
     assert mock.times[-1] - mock.times[2] > 60
     mock.quota, mock.asked = 9, []
-    result = maltree("validate", "tree.nwk", "--virustotal", "--save-dates", "dates.csv")
+    result = maltree(*arguments)
     assert len(mock.asked) == 1
     assert (result["dated"], result["by_day"]["untied"]) == (3, 1)
     assert maltree("validate", "tree.nwk", "dates.csv") == result

@@ -125,13 +125,18 @@ class NoHeader(UserError):
 
 
 def read_table(
-    path: Path, required: Aliases, optional: Aliases | None = None, others: bool = False
+    path: Path,
+    required: Aliases,
+    optional: Aliases | None = None,
+    others: bool = False,
+    text: str | None = None,
 ) -> Table:
     """Read the named columns. Names match whatever their case, spacing and punctuation.
 
     With `others`, every further column that has a heading is read too, under that heading.
+    `text` is the file's content, where the caller has had to unpack it.
     """
-    text = read_text(path)
+    text = read_text(path) if text is None else text
     wanted = {**required, **(optional or {})}
     for delimiter in DELIMITERS:
         rows = split_rows(path, text, delimiter)

@@ -17,16 +17,20 @@ TABLE_HELP = (
 TableArgument = Annotated[Path, Argument(metavar="TABLE", help=TABLE_HELP)]
 TreeArgument = Annotated[Path, Argument(metavar="TREE", help="A Newick file with branch lengths.")]
 LabelsArgument = Annotated[
-    Path | None, Argument(metavar="[TABLE]", help="The leaves' id, family and first_seen.")
+    list[Path] | None, Argument(metavar="[TABLE]...", help="The leaves' id, family and first_seen.")
 ]
 LabelsOption = Annotated[
-    Path | None, Option(metavar="FILE", help="A further table of id, family and first_seen.")
+    list[Path] | None,
+    Option(metavar="FILE", help="A table of id, family and first_seen; repeatable."),
 ]
 DistancesOption = Annotated[
     bool, Option("--distances", help="TABLE is a PHYLIP or CSV distance matrix.")
 ]
 NormaliseOption = Annotated[
     bool, Option("--normalise", help="Scale each row of features to unit length first.")
+]
+BalanceOption = Annotated[
+    bool, Option("--balance", help="Scale the views so that each adds as much to the distances.")
 ]
 TreeOut = Annotated[Path, Option("--out", "-o", metavar="TREE", help="The Newick file to write.")]
 TableOut = Annotated[
@@ -76,7 +80,7 @@ def features(
     from maltree.commands import featuring
 
     featuring.features(
-        samples or [], reports or [], chosen, labels, ids == "name", text_model, image_model,
+        samples or [], reports or [], chosen, labels or [], ids == "name", text_model, image_model,
         device.value, out, as_json,
     )  # fmt: skip
 
@@ -99,7 +103,7 @@ def train(
 
     options = {"width": width, "epochs": epochs, "batch_size": batch_size}
     training = options | {"learning_rate": learning_rate}
-    featuring.train(table, labels, training, seed, device.value, out, as_json)
+    featuring.train(table, labels or [], training, seed, device.value, out, as_json)
 
 
 @app.command()
@@ -130,6 +134,7 @@ def build(
     distances: DistancesOption = False,
     labels: LabelsOption = None,
     normalise: NormaliseOption = False,
+    balance: BalanceOption = False,
     memory: Annotated[
         float | None,
         Option(min=0, metavar="GB", help="Map a larger matrix from disk.  [default: 60% of RAM]"),
@@ -144,7 +149,7 @@ def build(
     from maltree.commands.files import Source
     from maltree.triangle import Storage
 
-    source = Source(table, distances, labels, normalise)
+    source = Source(table, distances, labels or [], normalise, balance)
     storage = Storage(memory, scratch or out.parent)
     trees.build(source, method, root, remove_outliers, storage, out, as_json)
 
@@ -161,19 +166,27 @@ def place(
     distances: DistancesOption = False,
     labels: LabelsOption = None,
     normalise: NormaliseOption = False,
+    balance: BalanceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Attach new samples to a tree without rebuilding it."""
     from maltree.commands import trees
     from maltree.commands.files import Source
 
-    trees.place(tree, Source(table, distances, labels, normalise), new, neighbours, out, as_json)
+    trees.place(
+        tree,
+        Source(table, distances, labels or [], normalise, balance),
+        new,
+        neighbours,
+        out,
+        as_json,
+    )
 
 
 @app.command()
 def validate(
     tree: TreeArgument,
-    table: LabelsArgument = None,
+    tables: LabelsArgument = None,
     virustotal: Annotated[
         bool, Option("--virustotal", help="Look up missing dates by hash, with VT_API_KEY.")
     ] = False,
@@ -186,12 +199,12 @@ def validate(
     as_json: JsonOption = False,
 ) -> None:
     """Test a tree against first-seen dates, with and without ties."""
-    if table is None and not virustotal:
+    if not tables and not virustotal:
         raise typer.BadParameter("give a TABLE with first_seen dates, or --virustotal")
     from maltree.commands import analyses
 
     rate = per_minute if virustotal else None
-    analyses.validate(tree, table, rate, save_dates, permutations, seed, as_json)
+    analyses.validate(tree, tables or [], rate, save_dates, permutations, seed, as_json)
 
 
 @app.command()
@@ -202,6 +215,7 @@ def rates(
     distances: DistancesOption = False,
     labels: LabelsOption = None,
     normalise: NormaliseOption = False,
+    balance: BalanceOption = False,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
@@ -209,13 +223,15 @@ def rates(
     from maltree.commands import analyses
     from maltree.commands.files import Source
 
-    analyses.rates(Source(table, distances, labels, normalise), min_samples, seed, out, as_json)
+    analyses.rates(
+        Source(table, distances, labels or [], normalise, balance), min_samples, seed, out, as_json
+    )
 
 
 @app.command()
 def lineage(
     tree: TreeArgument,
-    table: Annotated[Path, Argument(metavar="TABLE", help="The leaves' id and family.")],
+    tables: Annotated[list[Path], Argument(metavar="TABLE...", help="The leaves' id and family.")],
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="GRAPHML", help="Save the graph.")
     ] = None,
@@ -223,26 +239,27 @@ def lineage(
         Literal["outgoing", "incoming", "all"],
         Option(help="Each family's lightest edge out (the paper), in (one parent), or all edges."),
     ] = "outgoing",
-    min_samples: Annotated[int, Option(min=1, help="Leave out smaller families.")] = 1,
+    min_samples: Annotated[int, Option(min=1, help="Leave out smaller families.")] = 10,
+    family: Annotated[str | None, Option(help="Only the edges from and to this family.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Infer which family descends from which."""
     from maltree.commands import analyses
 
-    analyses.lineage(tree, table, keep, min_samples, out, as_json)
+    analyses.lineage(tree, tables, keep, min_samples, family, out, as_json)
 
 
 @app.command()
 def view(
     tree: TreeArgument,
     out: Annotated[Path, Option("--out", "-o", metavar="HTML", help="The page to write.")],
-    table: LabelsArgument = None,
+    tables: LabelsArgument = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write one offline page with a zoomable, searchable tree."""
     from maltree.commands import trees
 
-    trees.view(tree, table, out, as_json)
+    trees.view(tree, tables or [], out, as_json)
 
 
 @app.command()

@@ -37,6 +37,13 @@ class Vectors:
     def take(self, rows: Indices) -> "Vectors":
         return Vectors(self.values[rows], self.columns)
 
+    def views(self) -> dict[str, list[int]]:
+        """The columns by name less any trailing number: `image_0` and `image_1` are one view."""
+        views: dict[str, list[int]] = {}
+        for index, name in enumerate(self.columns):
+            views.setdefault(re.sub(r"_?\d+$", "", name), []).append(index)
+        return views
+
     @cached_property
     def _squares(self) -> Floats:
         return np.einsum("ij,ij->i", self.values, self.values)

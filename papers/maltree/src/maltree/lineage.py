@@ -49,5 +49,8 @@ def family_graph(
         owner = {"outgoing": near, "incoming": far, "all": (near, far)}[keep]
         if owner not in served:
             served.add(owner)
-            graph.add_edge(near, far, weight=weight)
+            first, later = (graph.nodes[family].get("first_seen") for family in (near, far))
+            graph.add_edge(
+                near, far, weight=weight, against_dates=bool(first and later and later < first)
+            )
     return graph

@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from icml26 import log
 from icml26.errors import UserError
 from maltree.distances import Digests, Matrix, Space, Vectors, unit_rows
 from maltree.tree import Floats, Indices, Tree
@@ -17,6 +18,7 @@ from maltree.tree import Floats, Indices, Tree
 Dates = NDArray[np.datetime64]
 
 UNLABELLED = re.compile(r"|n/?a|#n/a|nan|null|none|unknown|unlabell?ed|-|cluster \d+", re.I)
+HASH = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}", re.I)
 DAYS_A_YEAR = 365.25
 
 
@@ -101,31 +103,54 @@ class Samples:
     def select(self, ids: Container[str]) -> "Samples":
         return self.take(np.flatnonzero([name in ids for name in self.ids]))
 
+    def rows_of(self, ids: Sequence[str]) -> Indices:
+        """−1 for an id that is not here. Hashes match in any case, and `_` matches a space, as
+        Newick programs disagree on that."""
+
+        def loose(name: str) -> str:
+            return name.lower() if HASH.fullmatch(name) else name.replace(" ", "_")
+
+        exact = {name: row for row, name in enumerate(self.ids)}
+        near = {loose(name): row for name, row in exact.items()}
+        return np.array([exact.get(name, near.get(loose(name), -1)) for name in ids], np.intp)
+
     def of_leaves(self, tree: Tree) -> "Samples":
         """The tree's samples, in the order of its leaves."""
-        row_of = {name: row for row, name in enumerate(self.ids)}
-        # Newick readers disagree on whether an unquoted underscore is a space.
-        row_of = {name.replace(" ", "_"): row for name, row in row_of.items()} | row_of
-        if missing := [name for name in tree.names if name not in row_of]:
+        rows = self.rows_of(tree.names)
+        if len(missing := np.flatnonzero(rows < 0)):
             raise UserError(
                 f"{self.source}: lacks {len(missing):,} of the tree's {len(tree):,} leaves, "
-                f"such as {missing[0]!r}"
+                f"such as {tree.names[missing[0]]!r}"
             )
-        return self.take(np.array([row_of[name] for name in tree.names]))
+        return self.take(rows)
 
     def normalised(self) -> "Samples":
         return replace(self, space=Vectors(unit_rows(self.vectors.values), self.vectors.columns))
 
-    def labelled_by(self, labels: "Samples") -> "Samples":
-        """Take families and dates from `labels` wherever it has them."""
-        row_of = {name: row for row, name in enumerate(labels.ids)}
-        ours = np.array([row for row, name in enumerate(self.ids) if name in row_of], np.intp)
-        if not len(ours):
-            raise UserError(f"{labels.source}: shares no id with {self.source}")
-        known = labels.take(np.array([row_of[self.ids[row]] for row in ours]))
+    def balanced(self, reference: int | None = None) -> "Samples":
+        """Scale each view to unit variance over the first `reference` samples, or over all."""
+        values, columns = self.vectors.values.copy(), self.vectors.columns
+        for view in self.vectors.views().values():
+            values[:, view] /= np.sqrt(values[:reference, view].var(axis=0).sum()) or 1.0
+        return replace(self, space=Vectors(values, columns))
+
+    def labelled_by(self, *tables: "Samples") -> "Samples":
+        """Take families and dates from each table in turn, wherever it has them."""
         families, dates = self.families.copy(), self.first_seen.copy()
-        families[ours] = np.where(known.families != "", known.families, families[ours])
-        dates[ours] = np.where(known.dated, known.first_seen, dates[ours])
+        unlisted = np.ones(len(self), bool)
+        for table in tables:
+            rows = table.rows_of(self.ids)
+            if not len(ours := np.flatnonzero(rows >= 0)):
+                raise UserError(f"{table.source}: shares no id with {self.source}")
+            theirs, unlisted[ours] = rows[ours], False
+            named, dated = table.families[theirs] != "", table.dated[theirs]
+            families[ours[named]] = table.families[theirs[named]]
+            dates[ours[dated]] = table.first_seen[theirs[dated]]
+        if tables and unlisted.any():
+            log.warn(
+                f"{', '.join(table.source for table in tables)}: no row for {unlisted.sum():,} of "
+                f"the {len(self):,} samples, such as {self.ids[unlisted.argmax()]!r}"
+            )
         return replace(self, families=merge_spellings(families.tolist()), first_seen=dates)
 
     def joined_with(self, other: "Samples") -> "Samples":

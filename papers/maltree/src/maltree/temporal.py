@@ -47,6 +47,8 @@ class Consistency:
 
     with_ties: float
     """The paper's score: a tie in date or in length counts as correct."""
+    reversed_with_ties: float
+    """The same with time running backwards. Only the gap between the two is evidence of order."""
     ties: float
     untied_pairs: int
     untied: float | None
@@ -131,6 +133,7 @@ def _consistency(
         p = float((1 + (chance >= untied).sum()) / (1 + len(chance)))
     return Consistency(
         with_ties=1 - wrong / pairs,
+        reversed_with_ties=1 - right / pairs,
         ties=1 - (right + wrong) / pairs,
         untied_pairs=right + wrong,
         untied=untied,

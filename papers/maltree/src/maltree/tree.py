@@ -56,10 +56,12 @@ class Tree:
 
     @cached_property
     def children(self) -> list[list[int]]:
-        """Each node's children, the smallest clade first."""
+        """Each node's children, the smallest clade first, and of equals the earliest leaf's."""
         children: list[list[int]] = [[] for _ in self.parent]
-        parents = self.parent.tolist()
-        for node in np.argsort(self.clade_size[:-1], kind="stable").tolist():
+        parents, lowest_leaf = self.parent.tolist(), list(range(len(self.parent)))
+        for node, up in enumerate(parents[:-1]):
+            lowest_leaf[up] = min(lowest_leaf[up], lowest_leaf[node])
+        for node in np.lexsort([lowest_leaf[:-1], self.clade_size[:-1]]).tolist():
             children[parents[node]].append(node)
         return children
 

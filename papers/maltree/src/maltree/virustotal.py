@@ -15,13 +15,16 @@ import requests
 from icml26 import log
 from icml26.errors import UserError
 from icml26.files import cache_dir
-from maltree.samples import Dates
+from maltree.samples import HASH, Dates
 
 CACHE_FORMAT = 1
 PUBLIC_API = "https://www.virustotal.com/api/v3"
-FILE_HASH = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}")
 ATTEMPTS = 4
 RESUME = "the answers so far are cached, and the same command goes on from there"
+
+
+class Unfinished(UserError):
+    """The lookups stopped early, and can be resumed."""
 
 
 @dataclass
@@ -34,16 +37,16 @@ class VirusTotal:
     cache: Path = field(default_factory=lambda: cache_dir() / "maltree" / "virustotal.sqlite")
     _next_request: float = field(default=0.0, init=False)
 
-    def first_seen(self, ids: Sequence[str]) -> Dates:
+    def first_seen(self, ids: Sequence[str], cached_only: bool = False) -> Dates:
         """NaT for an id that is not an MD5, SHA-1 or SHA-256, or that VirusTotal does not know."""
         hashes = [name.lower() for name in ids]
-        wanted = list(dict.fromkeys(filter(FILE_HASH.fullmatch, hashes)))
+        wanted = list(dict.fromkeys(filter(HASH.fullmatch, hashes)))
         if not wanted:
             raise UserError("VirusTotal needs ids that are MD5, SHA-1 or SHA-256 hashes")
         try:
             with closing(self._open_cache()) as cache, requests.Session() as session:
                 known = dict(cache.execute("SELECT hash, first_submission FROM files"))
-                if pending := [name for name in wanted if name not in known]:
+                if pending := [name for name in wanted if name not in known and not cached_only]:
                     if not re.fullmatch(r"[!-~]+", self.key.strip()):
                         raise UserError("set VT_API_KEY to your VirusTotal key")
                     minutes = len(pending) / self.per_minute
@@ -95,4 +98,4 @@ class VirusTotal:
                 raise UserError(f"{self.url}: the key was refused (HTTP {reply.status_code})")
             spent = reply.status_code == 429
             cause = "the quota is spent" if spent else f"HTTP {reply.status_code}"
-        raise UserError(f"{self.url}: {cause}; {RESUME}")
+        raise Unfinished(f"{self.url}: {cause}; {RESUME}")

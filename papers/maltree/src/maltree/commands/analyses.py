@@ -10,15 +10,14 @@ import networkx as nx
 import numpy as np
 
 from icml26 import log
+from icml26.errors import UserError
 from icml26.files import write_atomically
 from maltree import temporal
-from maltree.commands.files import Source, check_output
+from maltree.commands.files import Source, check_output, leaf_labels
 from maltree.lineage import Keep, family_graph
 from maltree.newick import read_newick
 from maltree.rates import Estimate, family_rates
-from maltree.readers import read_samples
-from maltree.samples import Samples
-from maltree.virustotal import VirusTotal
+from maltree.virustotal import Unfinished, VirusTotal
 from maltree.writers import write_csv, write_labels
 
 NOT_IN_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
@@ -26,32 +25,47 @@ NOT_IN_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 
 def validate(
     tree_file: Path,
-    table: Path | None,
+    tables: list[Path],
     virustotal_rate: float | None,
     save_dates: Path | None,
     permutations: int,
     seed: int,
     as_json: bool,
 ) -> None:
-    check_output(save_dates, tree_file, table)
+    check_output(save_dates, tree_file, *tables)
     tree = read_newick(tree_file)
-    if table:
-        samples = read_samples(table, features=False).of_leaves(tree)
-    else:
-        samples = Samples.of(tree.names, source=str(tree_file))
+    samples, unfinished = leaf_labels(tree, tree_file, tables), None
     if virustotal_rate and len(undated := np.flatnonzero(~samples.dated)):
+        client, ids = VirusTotal(per_minute=virustotal_rate), samples.take(undated).ids
         dates = samples.first_seen.copy()
-        dates[undated] = VirusTotal(per_minute=virustotal_rate).first_seen(
-            samples.take(undated).ids
-        )
+        try:
+            dates[undated] = client.first_seen(ids)
+        except Unfinished as error:  # a large tree takes days of quota, so show what there is
+            dates[undated], unfinished = client.first_seen(ids, cached_only=True), error
         samples = replace(samples, first_seen=dates)
     if save_dates:
         write_labels(samples, save_dates)
-    result = temporal.validate(tree, samples, permutations, seed)
-    if as_json:
-        log.print_json(asdict(result))
-    else:
-        _print_validation(result)
+    if not unfinished or samples.dated.sum() > 1:
+        result = temporal.validate(tree, samples, permutations, seed)
+        if as_json:
+            log.print_json(asdict(result))
+        else:
+            _print_validation(result)
+    if unfinished:
+        raise unfinished
+
+
+def _conclusion(scores: temporal.Consistency | None) -> str:
+    if scores is None or scores.untied_interval is None:
+        return (
+            "No sibling pair differs in both date and length (in UPGMA none can): nothing to test."
+        )
+    low, high = scores.untied_interval
+    if low > 0.5:
+        return "Shorter branches were seen first more often than a coin would have it."
+    if high < 0.5:
+        return "Shorter branches were seen first less often than a coin would have it."
+    return "No evidence of order: the untied score cannot be told from a coin's."
 
 
 def _print_validation(result: temporal.Validation) -> None:
@@ -64,6 +78,7 @@ def _print_validation(result: temporal.Validation) -> None:
 
     lines: dict[str, Callable[[temporal.Consistency], str]] = {
         "Score with ties as correct (the paper's)": lambda scores: share(scores.with_ties),
+        "  with time reversed": lambda scores: share(scores.reversed_with_ties),
         "  with shuffled dates": lambda scores: share(scores.shuffled_with_ties),
         "Share of ties": lambda scores: share(scores.ties),
         "Untied pairs": lambda scores: f"{scores.untied_pairs:,}",
@@ -81,10 +96,11 @@ def _print_validation(result: temporal.Validation) -> None:
     ):
         text = f"{fit.slope:+.4g} a year, r = {fit.correlation:+.2f}" if fit else "nothing varies"
         print(f"{name}: {text}")
+    print(_conclusion(result.by_day))
 
 
 def rates(source: Source, min_samples: int, seed: int, out: Path | None, as_json: bool) -> None:
-    check_output(out, source.table, source.labels)
+    check_output(out, source.table, *source.labels)
     found = family_rates(source.read(), min_samples, seed)
     if out:
         header = "family samples first_seen last_seen drift drift_low drift_high least_drift"
@@ -124,23 +140,47 @@ def rates(source: Source, min_samples: int, seed: int, out: Path | None, as_json
 
 
 def lineage(
-    tree: Path, table: Path, keep: Keep, min_samples: int, out: Path | None, as_json: bool
+    tree_file: Path,
+    tables: list[Path],
+    keep: Keep,
+    min_samples: int,
+    family: str | None,
+    out: Path | None,
+    as_json: bool,
 ) -> None:
-    check_output(out, tree, table)
-    graph = family_graph(read_newick(tree), read_samples(table, features=False), keep, min_samples)
+    check_output(out, tree_file, *tables)
+    tree = read_newick(tree_file)
+    graph = family_graph(tree, leaf_labels(tree, tree_file, tables), keep, min_samples)
+    if family is not None:
+        if not (named := [name for name in graph if name.casefold() == family.casefold()]):
+            raise UserError(f"{tree_file}: no family {family!r} of {min_samples} or more leaves")
+        graph = graph.edge_subgraph([*graph.in_edges(named), *graph.out_edges(named)])
     if out:
         stream = io.BytesIO()
         nx.write_graphml(
             nx.relabel_nodes(graph, lambda name: NOT_IN_XML.sub("\ufffd", name)), stream
         )
         write_atomically(out, stream.getvalue())
-    edges = sorted(graph.edges(data="weight"))
+    edges = [{"from": a, "to": b, **graph.edges[a, b]} for a, b in sorted(graph.edges)]
     if as_json:
-        log.print_json(
-            {
-                "families": [{"family": name, **facts} for name, facts in graph.nodes(data=True)],
-                "edges": [{"from": a, "to": b, "weight": weight} for a, b, weight in edges],
-            }
-        )
-    else:
-        log.print_table(["From", "To", "Weight"], ([a, b, f"{w:.4g}"] for a, b, w in edges))
+        families = [{"family": name, **facts} for name, facts in graph.nodes(data=True)]
+        log.print_json({"families": families, "edges": edges})
+        return
+
+    def described(name: str) -> str:
+        facts = graph.nodes[name]
+        return f"{name} ({facts['samples']:,}, {facts.get('first_seen', 'undated')})"
+
+    log.print_table(
+        ["From (samples, first seen)", "To", "Weight", ""],
+        (
+            [
+                described(edge["from"]),
+                described(edge["to"]),
+                f"{edge['weight']:.4g}",
+                "against the dates" * edge["against_dates"],
+            ]
+            for edge in edges
+        ),
+    )
+    log.info("An edge only says which family lies deeper in the tree. Treat it as a lead.")

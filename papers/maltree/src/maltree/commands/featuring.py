@@ -9,7 +9,7 @@ from icml26 import log
 from icml26.errors import UserError
 from icml26.files import atomic_folder
 from icml26.settings import from_options
-from maltree.commands.files import check_output, report
+from maltree.commands.files import Source, check_table_output, report
 from maltree.readers import read_samples
 from maltree.writers import write_samples
 
@@ -18,7 +18,7 @@ def features(
     programs: list[Path],
     reports: list[Path],
     views: list[str],
-    labels: Path | None,
+    labels: list[Path],
     by_name: bool,
     text_model: str,
     image_model: str,
@@ -28,21 +28,21 @@ def features(
 ) -> None:
     from maltree.features.extraction import extract
 
-    check_output(out, labels, *programs, *reports)
-    known = read_samples(labels, features=False) if labels else None
+    check_table_output(out, *labels, *programs, *reports)
+    tables = [read_samples(path, features=False) for path in labels]
     found = extract(programs, reports, views, text_model, image_model, device)
     samples = found.fused(views)
     hashes, files = samples.ids, [found.names[sample] for sample in samples.ids]
-    if known:
-        listed = {name.lower(): name for name in known.ids} | {name: name for name in known.ids}
-        keys = [
-            listed.get(sample) or listed.get(file) or listed.get(Path(file).name, sample)
-            for sample, file in zip(hashes, files, strict=True)
-        ]
-        if unlabelled := sum(key not in listed for key in keys):
-            log.warn(f"{labels}: has no row for {unlabelled:,} of the {len(keys):,} samples")
-        if unlabelled < len(keys):
-            samples = replace(samples, ids=keys).labelled_by(known)
+    tables = [
+        replace(
+            table, ids=[found.aliases.get(i) or found.aliases.get(i.lower(), i) for i in table.ids]
+        )
+        for table in tables
+    ]
+    try:
+        samples = samples.labelled_by(*tables)
+    except UserError as error:  # the features took long, and labels can be added later
+        log.warn(f"{error}; writing the table without labels")
     uses = Counter(files)
     names = [
         file if uses[file] == 1 else f"{file} {sample[:12]}"
@@ -66,7 +66,7 @@ def features(
 
 def train(
     table: Path,
-    labels: Path | None,
+    labels: list[Path],
     options: dict[str, Any],
     seed: int,
     device: str,
@@ -84,7 +84,7 @@ def train(
         STORE.check_writable(out)
     else:
         log.silence()
-    reducer = Reducer.fit(read_samples(table, labels=labels), training, seed, device)
+    reducer = Reducer.fit(Source(table, labels=labels).read(), training, seed, device)
     if leads:
         reducer.save(out)
         accuracy = reducer.validation_accuracy
@@ -95,7 +95,7 @@ def train(
 def reduce(model: Path, table: Path, out: Path, as_json: bool) -> None:
     from maltree.reduction import Reducer
 
-    check_output(out, table, *model.glob("*"))
+    check_table_output(out, table, model)
     samples = Reducer.load(model).reduce(read_samples(table))
     write_samples(samples, out)
     width = len(samples.vectors.columns)

@@ -1,7 +1,8 @@
 """The inputs and outputs that the commands have in common."""
 
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +10,34 @@ from icml26 import log
 from icml26.errors import UserError
 from maltree.readers import read_samples
 from maltree.samples import Samples
+from maltree.tree import Tree
 
 
 @dataclass(frozen=True)
 class Source:
     table: Path
-    distances: bool
-    labels: Path | None
-    normalise: bool
+    distances: bool = False
+    labels: Sequence[Path] = ()
+    normalise: bool = False
+    balance: bool = False
 
-    def read(self, more: Path | None = None) -> Samples:
+    def read(self, more: Samples | None = None) -> Samples:
+        """`more` goes after the table's samples, less any that the table has."""
         samples = read_samples(self.table, self.distances)
+        size = len(samples)
         if more:
-            samples = samples.joined_with(read_samples(more, self.distances))
-        if self.labels:
-            samples = samples.labelled_by(read_samples(self.labels, features=False))
-        return samples.normalised() if self.normalise else samples
+            samples = samples.joined_with(more.select({*more.ids} - {*samples.ids}))
+        samples = samples.labelled_by(*(read_samples(path, features=False) for path in self.labels))
+        if self.normalise:
+            samples = samples.normalised()
+        return samples.balanced(size) if self.balance else samples
+
+
+def leaf_labels(tree: Tree, tree_file: Path, tables: Sequence[Path]) -> Samples:
+    """A leaf that no table lists has no family and no date."""
+    leaves = Samples.of(tree.names, source=str(tree_file))
+    labelled = leaves.labelled_by(*(read_samples(path, features=False) for path in tables))
+    return replace(labelled, source=", ".join(map(str, tables or [tree_file])))
 
 
 def check_output(out: Path | None, *inputs: Path | None) -> None:
@@ -33,13 +46,20 @@ def check_output(out: Path | None, *inputs: Path | None) -> None:
         return
     if out.exists() and not out.is_file():
         raise UserError(f"{out}: exists and is not a file; name a file to write")
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise UserError(f"{out}: is also an input; choose another name")
+    for path in filter(None, inputs if out.exists() else ()):
+        if path.exists() and (out.samefile(path) or out.resolve().is_relative_to(path.resolve())):
+            raise UserError(f"{out}: is also an input; choose another name")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.parent).close()
     except OSError as error:
         raise UserError(f"{out}: cannot write in {out.parent} ({error.strerror})") from error
+
+
+def check_table_output(out: Path, *inputs: Path) -> None:
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise UserError(f"{out}: a table's name must end in .csv or .parquet")
+    check_output(out, *inputs)
 
 
 def report(result: dict[str, Any], sentence: str, as_json: bool) -> None:

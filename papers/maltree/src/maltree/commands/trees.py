@@ -3,16 +3,21 @@
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
+
 from icml26 import log
 from icml26.errors import UserError
 from icml26.files import write_atomically
 from maltree import building, placement
-from maltree.commands.files import Source, check_output, report
+from maltree.commands.files import Source, check_output, leaf_labels, report
+from maltree.distances import Vectors
 from maltree.newick import read_newick, write_newick
 from maltree.readers import read_samples
 from maltree.tree import robinson_foulds
 from maltree.triangle import Storage
 from maltree.viewer import render_page
+
+DOMINANT_SHARE = 0.7
 
 
 def build(
@@ -24,8 +29,10 @@ def build(
     out: Path,
     as_json: bool,
 ) -> None:
-    check_output(out, source.table, source.labels)
+    check_output(out, source.table, *source.labels)
     samples = source.read()
+    if isinstance(samples.space, Vectors):
+        _warn_if_lopsided(samples.space, source.table)
     tree = building.build(samples, method, root, remove_outliers, storage)
     write_newick(tree, out)
     outliers = sorted(set(samples.ids) - set(tree.names))
@@ -41,14 +48,29 @@ def build(
     report(result, f"{out}: {len(tree):,} leaves{removed}", as_json)
 
 
+def _warn_if_lopsided(features: Vectors, table: Path) -> None:
+    with np.errstate(all="ignore"):
+        shares = (variance := features.values.var(axis=0)) / variance.sum()
+    parts = {name: shares[columns].sum() for name, columns in features.views().items()}
+    view = max(parts, key=parts.__getitem__)
+    if len(shares) > 2 and shares.max() > DOMINANT_SHARE:
+        column = features.columns[shares.argmax()]
+        log.warn(f"{table}: {column} alone makes {shares.max():.0%} of the squared distances")
+    elif 1 < len(parts) < len(shares) and parts[view] > DOMINANT_SHARE:
+        log.warn(f"{table}: {view} makes {parts[view]:.0%} of the squared distances; see --balance")
+
+
 def place(
     tree: Path, source: Source, new: Path | None, neighbours: int, out: Path, as_json: bool
 ) -> None:
-    check_output(out, source.table, source.labels, new)
-    before, samples = read_newick(tree), source.read(new)
-    if new:  # rows of TABLE that the tree lacks are outliers, not news
-        wanted = {*samples.of_leaves(before).ids, *read_samples(new).ids}
-        samples = samples.select(wanted)
+    check_output(out, source.table, *source.labels, new)
+    before, added = read_newick(tree), read_samples(new, source.distances) if new else None
+    samples = source.read(added)
+    if added:  # rows of TABLE that the tree lacks are outliers, not news
+        leaves = set(samples.of_leaves(before).ids)
+        if known := sorted(leaves & {*added.ids}):
+            log.warn(f"{new}: {len(known):,} are in the tree already, such as {known[0]!r}")
+        samples = samples.select(leaves | {*added.ids})
     after, placements = placement.place(before, samples, neighbours)
     write_newick(after, out)
     if as_json:
@@ -63,10 +85,10 @@ def place(
     )
 
 
-def view(tree: Path, table: Path | None, out: Path, as_json: bool) -> None:
-    check_output(out, tree, table)
+def view(tree: Path, tables: list[Path], out: Path, as_json: bool) -> None:
+    check_output(out, tree, *tables)
     shown = read_newick(tree)
-    samples = read_samples(table, features=False) if table else None
+    samples = leaf_labels(shown, tree, tables)
     write_atomically(out, render_page(shown, samples, tree.name).encode(errors="replace"))
     report({"page": str(out), "leaves": len(shown)}, f"{out}: open it in a browser", as_json)
 

@@ -50,11 +50,13 @@ def describe(content: bytes) -> dict[str, Any]:
     if content.startswith(b"MZ") and (pe := lief.PE.parse(content)):
         facts, machine, code = _describe_pe(pe)
         big_endian = False
+        end = max((part.offset + part.size for part in pe.sections if part.size), default=0)
     elif (
         content.startswith(b"\x7fELF") and (elf := lief.ELF.parse(content)) and elf.header.identity
     ):
         facts, machine, code = _describe_elf(elf)
         big_endian = content[5:6] == b"\x02"
+        end = max((part.file_offset + part.physical_size for part in elf.segments), default=0)
     elif content.startswith((b"MZ", b"\x7fELF")):
         raise ValueError("its headers are damaged")
     else:
@@ -64,7 +66,11 @@ def describe(content: bytes) -> dict[str, Any]:
     facts["strings"] = [text.replace(b"\0", b"").decode() for text in STRINGS.findall(content)]
     data = np.frombuffer(content, np.uint8)
     histograms = [*byte_histograms(data), _opcode_pairs(machine, big_endian, code)]
-    return {"facts": thinned(facts), "histograms": [counts.tolist() for counts in histograms]}
+    return {
+        "facts": thinned(facts),
+        "histograms": [counts.tolist() for counts in histograms],
+        "cut_short": end > len(content),
+    }
 
 
 def _name(value: Any) -> str:

@@ -25,6 +25,7 @@ from maltree.samples import Samples
 Item = TypeVar("Item")
 
 MAX_SAMPLE_BYTES = 500_000_000
+HASHES = ("sha256", "sha1", "md5")
 BATCH = 8
 
 
@@ -35,6 +36,8 @@ class Extraction:
     views: dict[str, dict[str, NDArray[Any]]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     """Each sample's path under the folder that was given."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The sample behind each SHA-256, SHA-1, MD5, path and file name."""
     skipped: list[tuple[Path, str]] = field(default_factory=list)
 
     def skip(self, path: Path, cause: str) -> None:
@@ -136,7 +139,12 @@ def _add_programs(
         parts, content = parser.describe(path) if text else {}, path.read_bytes()
         if image_model:
             parts["picture"] = byte_picture(content)
-        return hashlib.sha256(content).hexdigest(), parts
+        if parts.get("cut_short"):
+            log.warn(f"{path}: its sections run past the end of the file; is it cut short?")
+        hashes = [hashlib.new(kind, content, usedforsecurity=False).hexdigest() for kind in HASHES]
+        found.aliases.setdefault(Path(name).name, hashes[0])
+        found.aliases |= dict.fromkeys([name, *hashes], hashes[0])
+        return hashes[0], parts
 
     with closing(ParserProcess()) as parser:
         for batch in _batches(found, files, "samples", read):
@@ -153,15 +161,21 @@ def _add_programs(
 
 def _add_reports(found: Extraction, files: list[tuple[Path, str]], text: TextEncoder) -> None:
     """A report that names no SHA-256 is matched by its own file name: a hash or a sample's name."""
-    by_name = {name: sample for sample, name in found.names.items()}
+    programs = set(found.names)
 
     def read(path: Path, name: str) -> tuple[str, dict[str, list[str]]]:
         report, stem = read_report(path), name.removesuffix(".json")
-        in_name = re.search(r"[0-9a-f]{64}", name.lower())
-        return report.sha256 or (in_name[0] if in_name else by_name.get(stem, stem)), report.facts
+        in_name = max(re.findall(r"[0-9a-f]{32,64}", name.lower()), key=len, default=stem)
+        return report.sha256 or found.aliases.get(stem) or found.aliases.get(
+            in_name, in_name
+        ), report.facts
 
     for batch in _batches(found, files, "reports", read):
         _store(found, "behavioural", batch, text.encode(list(batch.values())))
+    if programs and (alone := [found.names[key] for key in found.names if key not in programs]):
+        log.warn(
+            f"{len(alone):,} reports match no sample and get their own rows, such as {alone[0]}"
+        )
 
 
 def _store(found: Extraction, view: str, batch: dict[str, Any], rows: NDArray[Any]) -> None:

@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 from dateutil import parser
 
+from icml26 import log
 from icml26.errors import UserError
 from maltree.samples import Dates
 
@@ -27,6 +28,8 @@ def parse_dates(cells: Sequence[str], error: Callable[[int, str], UserError]) ->
     if unclear and bool(day_first) == bool(month_first):
         cause = "could have its day or its month first; write dates as YYYY-MM-DD"
         raise error(unclear[0], f"first_seen {cells[unclear[0]]!r} {cause}")
+    if short := [row for row, match in numeric.items() if match[2] == "-" and not match[4]]:
+        raise error(short[0], f"first_seen {cells[short[0]]!r} needs a four-digit year")
     days: dict[str, date | None] = {}
     for row, cell in enumerate(cells):
         try:
@@ -34,21 +37,24 @@ def parse_dates(cells: Sequence[str], error: Callable[[int, str], UserError]) ->
                 days[cell] = _parse(cell, bool(day_first) and row in numeric)
         except (ValueError, OverflowError, OSError):
             raise error(row, f"first_seen {cell!r} is not a date") from None
-    return np.array([days[cell] for cell in cells], "datetime64[D]")
+    dates = np.array([days[cell] for cell in cells], "datetime64[D]")
+    if len(future := np.flatnonzero(dates > np.datetime64("today") + 1)):
+        log.warn(str(error(int(future[0]), f"first_seen {dates[future[0]]} is in the future")))
+    return dates
 
 
 def _parse(cell: str, day_first: bool) -> date | None:
     if MISSING.fullmatch(cell):
         return None
-    if number := re.fullmatch(r"(\d+)(\.\d+)?", cell):
-        whole = int(number[1])
-        match len(number[1]):
+    if re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", cell):
+        whole = int(float(cell))
+        match len(str(whole)):
             case 4 if 1970 <= whole <= 2200:
-                return date(whole, 1, 1)
+                return date(whole, 1, 1) + timedelta(int(365 * (float(cell) - whole)))
             case 5:
                 return SPREADSHEET_EPOCH + timedelta(whole)
             case 8:
-                return date.fromisoformat(number[1])
+                return date.fromisoformat(str(whole))
             case 9 | 10 | 13 as digits:
                 return datetime.fromtimestamp(whole / (1000 if digits == 13 else 1), UTC).date()
         raise ValueError(cell)

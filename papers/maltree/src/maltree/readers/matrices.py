@@ -34,6 +34,10 @@ def read_matrix(path: Path) -> Samples:
         return _assemble(path, rows, size, None)
     for delimiter in DELIMITERS:
         split = list(_split(path, iter(head), delimiter))
+        if split and _is_bare([cells for _, cells in split]):
+            rest = itertools.chain(split, _split(path, lines, delimiter))
+            numbered = ((line, str(row), cells) for row, (line, cells) in enumerate(rest, 1))
+            return _assemble(path, numbered, len(split[0][1]), None)
         for at, ((_, cells), (_, following)) in enumerate(itertools.pairwise(split)):
             # The header's names, after an optional corner cell, start with the next row's name.
             first, opening_cells = following[0].casefold(), [cell.casefold() for cell in cells[:2]]
@@ -45,6 +49,16 @@ def read_matrix(path: Path) -> Samples:
     raise UserError(
         f"{path}: not a distance matrix; PHYLIP starts with the number of samples, and CSV with "
         "their names in the order of the rows"
+    )
+
+
+def _is_bare(rows: list[list[str]]) -> bool:
+    """Only numbers, with a zero diagonal: what `numpy.savetxt` writes."""
+    return all(
+        len(cells) == len(rows[0]) > max(1, at)
+        and all(map(NUMBER.fullmatch, cells))
+        and float(cells[at].replace(",", ".")) == 0
+        for at, cells in enumerate(rows)
     )
 
 

@@ -30,15 +30,18 @@ FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
 
 def read_sample_table(path: Path, features: bool) -> Samples:
     is_parquet = first_bytes(path).startswith(b"PAR1")
-    if is_parquet or not is_small_text(path):
-        return _read_with_arrow(path, is_parquet, features)
-    if listing := _digest_listing(path):
+    if not is_parquet and (listing := _digest_listing(path)):
         return _samples(listing, None, features)
+    text = None
+    if is_parquet or not is_small_text(path):
+        if is_parquet or not next(numbered_lines(path), (0, ""))[1].startswith("#"):
+            return _read_with_arrow(path, is_parquet, features)
+        text = "".join(line for _, line in numbered_lines(path))  # as MalwareBazaar's dump is
     try:
-        table = read_table(path, {"id": COLUMNS["id"]}, COLUMNS, others=features)
+        table = read_table(path, {"id": COLUMNS["id"]}, COLUMNS, features, text)
     except NoHeader:
         try:
-            table = read_table(path, {"tlsh": COLUMNS["tlsh"]}, COLUMNS)
+            table = read_table(path, {"tlsh": COLUMNS["tlsh"]}, COLUMNS, text=text)
         except NoHeader:
             raise UserError(
                 f"{path}: found no header row with an id or a tlsh column; "
@@ -49,11 +52,20 @@ def read_sample_table(path: Path, features: bool) -> Samples:
     columns = {}
     if features and "tlsh" not in table:
         others = [name for name in table.cells if name not in COLUMNS]
-        numeric = [name for name in others if any(map(_is_number, table.cells[name]))]
+        numeric = [
+            name
+            for name in others
+            if not _is_label(name) and any(map(_is_number, table.cells[name]))
+        ]
         _report_ignored(path, [name for name in others if name not in numeric])
         columns = {name: table.numbers(name) for name in numeric if not ROW_NUMBERS.fullmatch(name)}
     vectors = Vectors(np.column_stack([*columns.values()]), [*columns]) if columns else None
     return _samples(table, vectors, features)
+
+
+def _is_label(heading: str) -> bool:
+    """A second date column must not become a feature: the tree would then validate itself."""
+    return bool(find_columns([heading], COLUMNS))
 
 
 def _is_number(cell: str) -> bool:
@@ -64,7 +76,7 @@ def _is_number(cell: str) -> bool:
 
 def _report_ignored(path: Path, names: list[str]) -> None:
     if names:
-        log.warn(f"{path}: ignoring columns without numbers: {', '.join(names[:10])}")
+        log.warn(f"{path}: not used as features: {', '.join(names[:10])}")
 
 
 def _digest_listing(path: Path) -> Table | None:
@@ -73,7 +85,7 @@ def _digest_listing(path: Path) -> Table | None:
     for number, line in numbered_lines(path):
         if not line.strip() or line.startswith("#"):
             continue
-        digest, *name = re.split(r"[\s,;]+", line.strip(), maxsplit=1)
+        digest, *name = line.strip().split(maxsplit=1)
         if not table.lines and not (TLSH_PATTERN.fullmatch(digest) or digest == "TNULL"):
             return None
         table.lines.append(number)
@@ -129,6 +141,9 @@ def _arrow_vectors(path: Path, columns: list[tuple[str, pa.ChunkedArray]]) -> Ve
     """A column of lists, as embeddings are often stored, gives one feature an element."""
     names, blocks, ignored = [], [], []
     for name, column in columns:
+        if _is_label(name):
+            ignored.append(name)
+            continue
         if hasattr(column.type, "value_field"):
             lists = column.combine_chunks()
             widths = set(lists.value_lengths().to_pylist())
@@ -159,6 +174,10 @@ def _samples(table: Table, vectors: Vectors | None, features: bool) -> Samples:
     ids = [unicodedata.normalize("NFC", name) for name in ids]
     if ids and ids[-1].casefold() in ("total", "sum", "average", "mean"):
         log.warn(f"{table.path}, line {table.lines[-1]}: {ids[-1]!r} is read as a sample")
+    if vectors and len(ids) > 1 and {*ids} == {*vectors.columns}:
+        raise UserError(
+            f"{table.path}: its columns are its ids; a distance matrix needs --distances"
+        )
     first_row: dict[str, int] = {}
     for row, name in enumerate(ids):
         if first_row.setdefault(name, row) != row:

@@ -52,9 +52,14 @@ def _corpus_claims(config: Config) -> Iterator[Claim]:
         "87.1%", 85, "%", _with_ties,
     )  # fmt: skip
     yield claim(
-        "consistency-beats-shuffled-dates",
-        "That score is higher than with the dates shuffled.",
-        f"{OURS}; it has no baseline", None, "points", partial(_with_ties, against_shuffled=True),
+        "siblings-are-contemporaries",
+        "That score is higher than with the dates shuffled, as it is if siblings share a year.",
+        f"{OURS}; it has no baseline", None, "points", partial(_with_ties, baseline="shuffled"),
+    )  # fmt: skip
+    yield claim(
+        "consistency-beats-reversed-time",
+        "That score is higher than with time running backwards.",
+        f"{OURS}; it has no baseline", None, "points", partial(_with_ties, baseline="reversed"),
     )  # fmt: skip
     for resolution in ("year", "day"):
         yield claim(
@@ -104,12 +109,12 @@ def _share(rows: NDArray[Any]) -> float:
     return 100 * float(rows[:, 0].sum() / max(1, rows[:, 1].sum()))
 
 
-def _with_ties(runs: Runs, against_shuffled: bool = False) -> Evidence:
+def _with_ties(runs: Runs, baseline: str = "") -> Evidence:
     pairs = _details(runs)["pairs"]["earliest"]
     agreement = np.array(pairs["by_year"])
     return over_items(
         agreement >= 0,
-        pairs["shuffled"] if against_shuffled else None,
+        {"shuffled": pairs["shuffled"], "reversed": agreement <= 0}.get(baseline),
         groups=pairs["family"],
         training_runs=0,
         statistic=_percent,
@@ -182,7 +187,7 @@ def _rate_ratio(runs: Runs) -> Evidence:
 
 def _direction(runs: Runs) -> Evidence:
     parent, child = _details(runs)["case"]["depths"]
-    note = "The tree is rooted at the earliest sample; the direction depends on the root."
+    note = "The interval takes the tree and its root, the earliest sample, as given."
     return _two_groups(parent, child, lambda a, b: np.median(b) - np.median(a), note)
 
 
@@ -241,6 +246,11 @@ def _simulation_claims(config: Config) -> Iterator[Claim]:
             f"Fused features give a truer tree than the {view} view alone.",
             no_truth, closer, "RF points", "fused.rf_nj", f"{view}.rf_nj",
         )  # fmt: skip
+    yield claim(
+        "balance-helps",
+        "Giving the three views equal variance gives a truer tree than the paper's unit lengths.",
+        "our addition", closer, "RF points", "balanced.rf_nj", "fused.rf_nj",
+    )  # fmt: skip
     yield claim(
         "image-view-helps",
         "Adding the image view to the other two gives a truer tree.",

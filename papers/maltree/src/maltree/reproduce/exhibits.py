@@ -40,7 +40,10 @@ def _rootings(runs: Runs) -> Table:
     for method in METHODS:
         for name, check in _corpus(runs, method)["validation"].items():
             year, day, fit = check["by_year"], check["by_day"], check["root_to_tip"]
-            shares = [year[key] for key in ("with_ties", "shuffled_with_ties", "ties")]
+            shares = [
+                year[key]
+                for key in ("with_ties", "reversed_with_ties", "shuffled_with_ties", "ties")
+            ]
             rows.append(
                 [
                     f"{method.upper()}, {name}",
@@ -50,7 +53,7 @@ def _rootings(runs: Runs) -> Table:
                     f"{fit['correlation']:+.2f}" if fit else "–",
                 ]
             )
-    header = ["Tree", "Published", "With ties", "Shuffled dates", "Ties"]
+    header = ["Tree", "Published", "With ties", "Time reversed", "Shuffled dates", "Ties"]
     return Table(
         "Temporal consistency on the dated corpus",
         "In percent of sibling pairs. UPGMA gives siblings equal branches, so all its pairs tie. "
@@ -91,7 +94,8 @@ def _case(runs: Runs) -> Table:
     parent, child = case["families"]
     return Table(
         f"{parent} and {child} in the family graph",
-        "The NJ tree under each rooting. The paper keeps each family's lightest outgoing edge.",
+        "The NJ tree under each rooting. The paper keeps each family's lightest outgoing edge. "
+        "Families of every size take part.",
         ["Root", "Their edge", f"Lightest edge from {parent}", f"Lightest edge into {child}"],
         [
             [

@@ -82,8 +82,10 @@ def score(settings: Arm, context: Context) -> Outcome:
     """Scores are percentages."""
     history, metrics = _history(context), {}
     truth = read_newick(history / "true-tree.nwk")
-    table = "fused" if settings.features == "reduced" else settings.features
+    table = settings.features if settings.features in FUSIONS else "fused"
     samples = read_samples(context.needs[0].folder / f"{table}.parquet")
+    if settings.features == "balanced":
+        samples = samples.balanced()
     if settings.features == "reduced":  # it has seen the labels, so accuracy would mean nothing
         reducer = Reducer.fit(samples, settings.training, context.seed, context.device)
         samples = reducer.reduce(samples)

@@ -11,7 +11,7 @@ from maltree.defaults import REVISIONS
 from maltree.reproduce import corpus, simulated
 from maltree.reproduce.profiles import Config
 
-ARMS = (*simulated.FUSIONS, "reduced")
+ARMS = (*simulated.FUSIONS, "balanced", "reduced")
 METHODS: tuple[Method, ...] = ("nj", "upgma")
 
 

@@ -45,6 +45,8 @@ const colours = {
 };
 
 const view = { top: 0, rows: leaves };
+const holdsMatch = new Uint8Array(nodes);
+let branchUnder = () => -1;
 let matches = [], current = -1, selected = -1, drawPending = false;
 const plotHeight = () => Math.max(1, canvas.clientHeight - AXIS);
 
@@ -86,12 +88,21 @@ function draw() {
   const x = (node) => Math.max(-1, MARGIN + (depth[node] - left) * scale);
   const y = (at) => Math.min(height + 1, Math.max(-1, (at - view.top) * rowHeight));
 
+  branchUnder = (atX, atY) => {
+    let best = -1, least = 5;
+    for (let node = leaves; node < root; node++) {
+      const gap = Math.abs((row[node] - view.top) * rowHeight - atY);
+      if (gap < least && atX > x(parent[node]) - 3 && atX < x(node) + 3) [best, least] = [node, gap];
+    }
+    return best;
+  };
+
   pen.save();
   pen.rect(0, 0, width, height);
   pen.clip();
   if (selected >= 0) {
     pen.fillStyle = "#fff3bf";
-    pen.fillRect(0, y(row[selected]) - Math.max(1, rowHeight / 2), width, Math.max(2, rowHeight));
+    pen.fillRect(0, (first[selected] - view.top) * rowHeight, width, Math.max(2, size[selected] * rowHeight));
   }
   drawBranches(x, y, from, to, labelled ? 1.5 : 1);
   for (let at = from; at < to; at++) {
@@ -107,6 +118,8 @@ function draw() {
   }
   pen.restore();
   drawAxis(left, deep, scale, height);
+  pen.textAlign = "right";
+  pen.fillText("family │ date", strips + 2 * STRIP + 12, height + 23);
 }
 
 // Thin rectangles, which a canvas fills far faster than it strokes one path of many lines.
@@ -115,9 +128,11 @@ function drawBranches(x, y, from, to, thickness) {
   for (let node = root; node >= 0; node--) {
     if (first[node] >= to || first[node] + size[node] <= from) continue;
     pen.fillStyle = colour[node];
+    pen.globalAlpha = matches.length && !holdsMatch[node] ? 0.06 : 1;
     if (node !== root) pen.fillRect(x(parent[node]), y(row[node]) - thickness / 2, x(node) - x(parent[node]), thickness);
     if (node >= leaves) pen.fillRect(x(node) - thickness / 2, y(topChild[node]), thickness, y(lowChild[node]) - y(topChild[node]));
   }
+  pen.globalAlpha = 1;
 }
 
 function drawLabel(leaf, tip, strips, middle) {
@@ -145,16 +160,37 @@ function make(tag, text) {
   return Object.assign(document.createElement(tag), { textContent: text });
 }
 
-function select(leaf) {
-  selected = leaf;
-  const facts = { Id: names[leaf], Family: familyText(leaf), "First seen": dateText(day[leaf]), "Distance from the root": String(depth[leaf]) };
+function cladeFacts(inside) {
+  const tally = new Map();
+  for (const leaf of inside) tally.set(familyText(leaf), (tally.get(familyText(leaf)) ?? 0) + 1);
+  const commonest = [...tally].sort((a, b) => b[1] - a[1]).slice(0, 6);
+  const days = inside.map((leaf) => day[leaf]).filter((value) => value !== null).sort((a, b) => a - b);
+  return {
+    Clade: `${count(inside.length)} samples`,
+    "Commonest families": commonest.map(([name, number]) => `${name || "unlabelled"} (${count(number)})`).join(", "),
+    "First seen": days.length ? `${dateText(days[0])} to ${dateText(days.at(-1))}` : "",
+  };
+}
+
+function select(node) {
+  selected = node;
+  const inside = Array.from(leafAt.subarray(first[node], first[node] + size[node]));
+  const facts = node < leaves ? { Id: names[node], Family: familyText(node), "First seen": dateText(day[node]) } : cladeFacts(inside);
+  facts["Distance from the root"] = String(depth[node]);
   element("details").replaceChildren(...Object.entries(facts).flatMap(([term, value]) => [make("dt", term), make("dd", value || "unknown")]));
+  if (node >= leaves) {
+    const ids = Object.assign(make("textarea", inside.map((leaf) => names[leaf]).join("\n")), { readOnly: true });
+    element("details").append(make("dt", "Ids, to copy"), make("dd", ""));
+    element("details").lastChild.append(ids);
+  }
   refresh();
 }
 
 function findAll(test) {
   matches = Array.from(leafAt).filter(test);
   current = -1;
+  holdsMatch.fill(0);
+  for (let node of matches) for (; node >= 0 && !holdsMatch[node]; node = parent[node]) holdsMatch[node] = 1;
   element("matches").textContent = element("search").value.trim() ? `${count(matches.length)} found` : "";
   refresh();
 }
@@ -200,7 +236,10 @@ canvas.addEventListener("pointermove", (event) => {
   if (drag.moved) show(drag.top - ((event.clientY - drag.y) / plotHeight()) * view.rows, view.rows);
 });
 canvas.addEventListener("pointerup", (event) => {
-  if (drag && !drag.moved && event.offsetY < plotHeight()) select(leafAt[Math.floor(view.top + (event.offsetY / plotHeight()) * view.rows)]);
+  if (drag && !drag.moved && event.offsetY >= 0 && event.offsetY < plotHeight()) {
+    const clade = branchUnder(event.offsetX, event.offsetY);
+    select(clade >= 0 ? clade : leafAt[Math.floor(view.top + (event.offsetY / plotHeight()) * view.rows)]);
+  }
   drag = null;
 });
 
