@@ -5,7 +5,7 @@ const { names, parent, depth, first, size, families, family, day } = JSON.parse(
 const leaves = names.length, nodes = parent.length, root = nodes - 1;
 const canvas = element("tree"), pen = canvas.getContext("2d");
 
-const GREY = "#9aa3ad", MARGIN = 14, STRIP = 14, LABELS = 300, AXIS = 30, LABEL_ROW = 11, FEWEST_ROWS = 12;
+const GREY = "#9aa3ad", DIMMED = "#dde1e6", MARGIN = 14, STRIP = 14, LABELS = 300, AXIS = 30, LABEL_ROW = 11, FEWEST_ROWS = 12;
 const PALETTE = ["#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#bcbd22", "#17becf", "#393b79"];
 const RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [222, 200, 20]];
 const SHADES = 32;
@@ -104,7 +104,9 @@ function draw() {
     pen.fillStyle = "#fff3bf";
     pen.fillRect(0, (first[selected] - view.top) * rowHeight, width, Math.max(2, size[selected] * rowHeight));
   }
-  drawBranches(x, y, from, to, labelled ? 1.5 : 1);
+  const colour = colours[element("colour").value], thickness = labelled ? 1.5 : 1;
+  if (matches.length) drawBranches(x, y, from, to, thickness, () => DIMMED);
+  drawBranches(x, y, from, to, thickness, (node) => (!matches.length || holdsMatch[node]) && colour[node]);
   for (let at = from; at < to; at++) {
     ["family", "date"].forEach((kind, column) => {
       pen.fillStyle = colours[kind][leafAt[at]];
@@ -123,16 +125,13 @@ function draw() {
 }
 
 // Thin rectangles, which a canvas fills far faster than it strokes one path of many lines.
-function drawBranches(x, y, from, to, thickness) {
-  const colour = colours[element("colour").value];
+function drawBranches(x, y, from, to, thickness, colourOf) {
   for (let node = root; node >= 0; node--) {
-    if (first[node] >= to || first[node] + size[node] <= from) continue;
-    pen.fillStyle = colour[node];
-    pen.globalAlpha = matches.length && !holdsMatch[node] ? 0.06 : 1;
+    if (first[node] >= to || first[node] + size[node] <= from || !colourOf(node)) continue;
+    pen.fillStyle = colourOf(node);
     if (node !== root) pen.fillRect(x(parent[node]), y(row[node]) - thickness / 2, x(node) - x(parent[node]), thickness);
     if (node >= leaves) pen.fillRect(x(node) - thickness / 2, y(topChild[node]), thickness, y(lowChild[node]) - y(topChild[node]));
   }
-  pen.globalAlpha = 1;
 }
 
 function drawLabel(leaf, tip, strips, middle) {
