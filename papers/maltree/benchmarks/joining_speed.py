@@ -1,7 +1,8 @@
 """Exact neighbour joining beside `anjl.dynamic_nj`, on the same float32 matrix and all cores.
 
 The clock runs from the finished matrix to the finished joins, after compiling. Each side reads
-its own layout, and may overwrite it.
+its own layout, and may overwrite it. Rounding settles near-ties, so each tree is also compared,
+by Robinson–Foulds distance, with one built in double precision.
 """
 
 import sys
@@ -40,8 +41,8 @@ def condensed(space):
     return np.concatenate([row.astype(np.float32) for row in rows])
 
 
-def ours(space):
-    triangle, names = Triangle.of(space), [*map(str, range(len(space)))]
+def ours(space, double=False):
+    triangle, names = Triangle.of(space, double=double), [*map(str, range(len(space)))]
     start = time.perf_counter()
     tree = neighbour_joining(names, triangle)
     return time.perf_counter() - start, tree
@@ -73,10 +74,13 @@ def main():
         matrix = condensed(space)
         trials = [(ours(space), theirs(matrix, len(space))) for _ in range(REPEATS)]
         fast, slow = (np.median([trial[side][0] for trial in trials]) for side in (0, 1))
-        difference = robinson_foulds(trials[0][0][1], trials[0][1][1])
-        cells = [f"{fast:.2f}", f"{slow:.2f}", f"{slow / fast:.1f}×", f"{difference:.4f}"]
+        _, reference = ours(space, double=True)
+        errors = [f"{robinson_foulds(tree, reference):.4f}" for _, tree in trials[0]]
+        cells = [f"{fast:.2f}", f"{slow:.2f}", f"{slow / fast:.1f}×", *errors]
         rows.append([name, f"{len(space):,}", *cells])
-    log.print_table(["data", "samples", "maltree, s", "anjl, s", "speed-up", "RF between"], rows)
+    log.print_table(
+        ["data", "samples", "maltree, s", "anjl, s", "speed-up", "maltree, RF", "anjl, RF"], rows
+    )
 
 
 if __name__ == "__main__":

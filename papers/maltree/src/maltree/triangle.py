@@ -54,10 +54,11 @@ class Triangle:
     values: NDArray[Any]
 
     @classmethod
-    def of(cls, space: Space, storage: Storage | None = None) -> "Triangle":
+    def of(cls, space: Space, storage: Storage | None = None, double: bool = False) -> "Triangle":
+        """Single precision past 4,000 samples, unless `double` asks for twice the memory."""
         size = len(space)
         capacity = size + size // 16 + 2
-        dtype = np.float64 if size <= DOUBLE_PRECISION_UP_TO else np.float32
+        dtype = np.float64 if double or size <= DOUBLE_PRECISION_UP_TO else np.float32
         values = (storage or Storage()).allocate(capacity * (capacity - 1) // 2, dtype)
         with log.progress("distances", size) as advance:
             for start in range(0, size, BLOCK_ROWS):
