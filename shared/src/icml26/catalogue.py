@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "icml26.papers"
 
 PAPERS = {
+    "cld": "Detect the language of accented speech with a convex head trained on a few clips",
     "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
 }
 """What each paper is for: the `description` in its pyproject.toml."""
