@@ -16,6 +16,7 @@ ENTRY_POINT_GROUP = "icml26.papers"
 
 PAPERS = {
     "cld": "Detect the language of accented speech with a convex head trained on a few clips",
+    "maltree": "Build family trees of malware samples, and check them against first-seen dates",
     "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
 }
 """What each paper is for: the `description` in its pyproject.toml."""

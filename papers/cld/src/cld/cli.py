@@ -1,6 +1,7 @@
 """The `cld` command's arguments."""
 
 import math
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -125,4 +126,6 @@ def example(folder: Path, as_json: JsonOption = False) -> None:
 
 
 def main() -> None:
+    # JAX would otherwise claim most of a GPU that torch needs too.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     cli.run(app)

@@ -1,7 +1,8 @@
 """One vector for a recording: the mean of a frozen encoder's last layer, without its padding."""
 
 import hashlib
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -33,20 +34,22 @@ class Features:
     """Whisper's own score for each language code, from the first window. Empty for wav2vec2."""
 
 
-def masked_mean(encoded: Sequence[tuple["Tensor", int]]) -> Floats:
+def masked_mean(encoded: Iterable[tuple["Tensor", int]]) -> Floats:
     """The mean over the frames that hold sound, in all of a recording's windows."""
-    total = np.sum([states[:frames].sum(dim=0).cpu().numpy() for states, frames in encoded], axis=0)
-    return total / sum(frames for _, frames in encoded)
+    sums = [(states[:frames].sum(dim=0).cpu().numpy(), frames) for states, frames in encoded]
+    return np.sum([total for total, _ in sums], axis=0) / sum(frames for _, frames in sums)
 
 
-def summarise(encoder: "Whisper | Wav2Vec2", encoded: Sequence[tuple["Tensor", int]]) -> Features:
+def summarise(encoder: "Whisper | Wav2Vec2", encoded: Iterable[tuple["Tensor", int]]) -> Features:
+    """Goes through `encoded` once, so that a long recording's states need not all be held."""
     from cld.encoders import Whisper
 
-    scores = {}
+    windows, scores = iter(encoded), {}
+    first = next(windows)
     if isinstance(encoder, Whisper) and encoder.language_tokens:
-        logits = encoder.language_logits(encoded[0][0][None])[0].tolist()
+        logits = encoder.language_logits(first[0][None])[0].tolist()
         scores = dict(zip(encoder.language_tokens, logits, strict=True))
-    return Features(masked_mean(encoded), scores)
+    return Features(masked_mean(itertools.chain([first], windows)), scores)
 
 
 class FeatureExtractor:
@@ -73,7 +76,7 @@ class FeatureExtractor:
             pass  # absent or damaged, so it is computed again
         if not (windows := read_speech(path)):
             return None
-        features = summarise(self.encoder, [self.encoder.encode(window) for window in windows])
+        features = summarise(self.encoder, map(self.encoder.encode, windows))
         logits = np.array(list(features.whisper_logits.values()), np.float32)
         tensors = {"pooled": features.pooled, "whisper_logits": logits}
         write_atomically(entry, save(tensors, {"languages": " ".join(features.whisper_logits)}))
