@@ -17,8 +17,8 @@ from icml26 import log
 from icml26.harness.environment import hardware
 
 CLIPS, WIDTH, CLASSES, GATES, BETA = 2000, 768, 5, 32, 1e-3
-# (ρ, ADMM iterations): the paper's setting, its training script's, and that script run for longer.
-PEER_SETTINGS = [(1e-4, 6), (0.1, 6), (0.1, 30)]
+# (ρ, ADMM iterations). The paper has ρ = 1e-4 and its training script 0.1, each for 6 iterations.
+PEER_SETTINGS = [(1e-4, 6), (0.01, 6), (0.1, 6), (0.1, 24)]
 
 
 def make_program(clips):

@@ -74,6 +74,12 @@ def test_a_bad_table_is_named_with_its_cause(table, cause, tmp_path):
         read_corpus(tmp_path / "t.csv")
 
 
+def test_a_stray_spelling_is_not_another_language(tmp_path):
+    table = "path,language\na.wav,EN.\nb.wav,en\nc.wav,en\nd.wav,Malay\n"
+    write(tmp_path, {"t.csv": table, **{f"{name}.wav": "" for name in "abcd"}})
+    assert [clip.language for clip in read_corpus(tmp_path / "t.csv")] == ["en"] * 3 + ["Malay"]
+
+
 def test_a_limit_holds_for_each_language():
     clips = [Clip(Path(str(n)), "en" if n < 20 else "ms") for n in range(22)]
     assert Counter(clips[n].language for n in at_most(clips, 5, 0)) == {"en": 5, "ms": 2}

@@ -38,6 +38,7 @@ from cld.program import Program
 RELAXATION = 1.7
 CG_REDUCTION = 0.1  # each solve starts from the last, so its error shrinks as ADMM converges
 ITERATIONS_A_ROUND = 10
+FIRST_RHO = 3.0  # in units of β times a typical row's norm
 CONE_WEIGHT = 4.0  # κ times the mean eigenvalue of XᵀX
 
 
@@ -86,7 +87,7 @@ def solve(
     tol: float = 1e-3,
     max_iter: int = 2000,
     rho: float | None = None,
-    rank: int = 128,
+    rank: int = 512,
     max_cg_iter: int = 32,
     seed: int = 0,
     devices: Sequence[Any] | None = None,
@@ -100,7 +101,9 @@ def solve(
     axes, rotated = _principal_axes(program.features)
     operands, iterate = place(program, rotated, rank, seed, mesh)
     kappa = float(operands.kappa)
-    penalty = rho or program.beta
+    # β/ρ is the length under which a neuron is dropped, and neurons shrink as the rows grow.
+    row_norm = math.sqrt(np.sum(rotated**2) / len(rotated)) or 1
+    penalty = rho or FIRST_RHO * program.beta * row_norm
     done, primal, dual = 0, math.inf, math.inf
     with jax.default_matmul_precision("highest"):  # GPUs would otherwise round to 10 bits
         while done < max_iter and max(primal, dual) > tol:

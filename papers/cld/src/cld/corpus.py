@@ -2,9 +2,10 @@
 
 import os
 import random
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icml26 import log
@@ -53,7 +54,17 @@ def read_corpus(*sources: str | Path) -> list[Clip]:
             if first.language != clip.language:
                 both = f"{first.language} and {clip.language}"
                 raise UserError(f"{source}: {clip.path} is labelled both {both}")
-    return list(clips.values())
+    return _with_one_spelling(list(clips.values()))
+
+
+def _with_one_spelling(clips: list[Clip]) -> list[Clip]:
+    """A stray `EN` or `en.` takes the commonest spelling, or it would be a language of its own."""
+    usual: dict[str, str] = {}
+    spelling = {
+        label: usual.setdefault(unicodedata.normalize("NFKC", label).casefold().strip(". "), label)
+        for label, _ in Counter(clip.language for clip in clips).most_common()
+    }
+    return [replace(clip, language=spelling[clip.language]) for clip in clips]
 
 
 def at_most(clips: Sequence[Clip], per_language: int, seed: int) -> list[int]:

@@ -62,7 +62,7 @@ class Whisper:
                 **source, dtype=torch.float32
             )
         self.model.to(self.device).eval().requires_grad_(False)
-        self.settings = self.model.generation_config
+        self.settings: Any = self.model.generation_config
         tokens = getattr(self.settings, "lang_to_id", None) or {}
         self.language_tokens = {name.strip("<|>"): token for name, token in tokens.items()}
         """By language code. An English-only model has none."""

@@ -52,7 +52,7 @@ class ConvexClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tol: float = 1e-3,
         max_iter: int = 2000,
         rho: float | None = None,
-        rank: int = 128,
+        rank: int = 512,
         backend: str | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
