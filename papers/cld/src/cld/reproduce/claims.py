@@ -27,7 +27,7 @@ BASELINES = {
 }
 PARTS = {
     "unmasked-pooling": "Masked pooling beats a mean over all frames",
-    "six-iterations": "Solving to convergence beats the paper's six ADMM iterations",
+    "six-iterations": "Solving to convergence beats stopping our ADMM after six iterations",
     "one-gate": "Many activation patterns beat a single one",
     "raw-features": "Standardised features with a bias beat the paper's raw ones",
 }

@@ -89,7 +89,7 @@ PROFILES = {
             "espeak": Study(sizes=(10,), main_size=10, dialect="pt-BR", extended=False),
         },
         whisper=("openai/whisper-tiny",),
-        fine_tuning=FineTuning(learning_rates=(3e-5, 1e-4), epochs=4, seconds=5),
+        fine_tuning=FineTuning(learning_rates=(3e-5, 1e-4, 1e-5, 3e-4), epochs=4, seconds=5),
     ),
     "paper": Config(
         seeds=10,
