@@ -16,7 +16,7 @@ from scipy.spatial.distance import pdist
 from maltree import Samples, read_samples
 from maltree.defaults import IMAGE_MODEL, TEXT_MODEL
 from maltree.features import parser_process
-from maltree.features.executables import describe
+from maltree.features.executables import byte_histograms, describe
 from maltree.features.extraction import extract
 from maltree.features.fusion import fuse
 from maltree.features.image import ImageEncoder, byte_picture
@@ -109,12 +109,14 @@ def test_a_windows_program_is_described(name, machine):
     assert counts == [content.count(value) for value in range(256)]
     assert sum(by_entropy) == pytest.approx(len(content))
     assert sum(opcodes) > 10_000
+    assert (found["cut_short"], describe(content[:2000])["cut_short"]) == (False, True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an ELF program")
 def test_a_linux_program_is_described_even_without_its_section_table():
     content = Path("/bin/ls").read_bytes()
     assert "opendir" in describe(content)["facts"]["imports"]
+    assert (describe(content)["cut_short"], describe(content[:2000])["cut_short"]) == (False, True)
     stripped = describe(content[:40] + bytes(8) + content[48:60] + bytes(4) + content[64:])
     assert any(line.startswith("code section LOAD") for line in stripped["facts"]["sections"])
 
@@ -142,7 +144,7 @@ def test_bad_files_are_listed_and_reports_find_their_samples(maltree, tmp_path):
     }
     for name, content in (good | bad).items():
         (tmp_path / "samples" / name).write_bytes(content)
-    by_hash = hashlib.sha256(good["t64.exe"]).hexdigest()
+    by_hash = hashlib.md5(good["t64.exe"]).hexdigest()
     for name in ("t32.exe", by_hash):
         (tmp_path / f"reports/{name}.json").write_text(json.dumps(REPORTS["virustotal"]))
     for name, text in {"cut": '{"data": {', "other": "[1]", "idle": '{"data": {}}'}.items():
@@ -180,8 +182,17 @@ def test_fusion_weighs_views_alike():
 
 
 def test_bytes_become_pixels_in_reading_order():
-    content = np.random.default_rng(0).bytes(224 * 224 * 3)
-    assert byte_picture(content).tobytes() == content
+    picture = byte_picture(bytes([255, 0, 0]) * 2048 + bytes([0, 9, 200]) * 2048)
+    assert picture.shape == (224, 224, 3)
+    assert (picture[:100] == [255, 0, 0]).all()
+    assert (picture[-100:] == [0, 9, 200]).all()
+
+
+def test_the_entropy_histogram_tells_padding_from_noise():
+    noise = np.random.default_rng(0).integers(256, size=100_000, dtype=np.uint8)
+    _, joint = byte_histograms(np.concatenate([np.zeros(100_000, np.uint8), noise]))
+    by_level = joint.reshape(16, 16).sum(axis=1) / 200_000
+    np.testing.assert_allclose(by_level[[0, 15]], 0.5, atol=0.02)
 
 
 def pretrained(encoder, name):
