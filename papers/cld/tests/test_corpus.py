@@ -84,3 +84,14 @@ def test_a_limit_holds_for_each_language():
     clips = [Clip(Path(str(n)), "en" if n < 20 else "ms") for n in range(22)]
     assert Counter(clips[n].language for n in at_most(clips, 5, 0)) == {"en": 5, "ms": 2}
     assert at_most(clips, 5, 0) == at_most(clips, 5, 0) != at_most(clips, 5, 1)
+
+
+def test_linked_folders_are_followed_and_splits_are_no_languages(tmp_path):
+    for name in ("data/train/en/a.wav", "elsewhere/b.wav"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    (tmp_path / "data/train/en/scots").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/loop").symlink_to(tmp_path / "elsewhere")
+    assert [clip.accent for clip in read_corpus(tmp_path / "data/train")] == ["", "scots"]
+    with pytest.raises(UserError, match="train is no language"):
+        read_corpus(tmp_path / "data")

@@ -9,6 +9,7 @@ import cvxpy as cp
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
 
 from cld.admm import solve
 from cld.nystrom import Nystrom, approximate, conjugate_gradients
@@ -67,6 +68,19 @@ def test_the_gap_is_honest_long_before_convergence():
         assert report.optimality_gap >= 1 - optimum / report.network_objective
     assert [report.iterations for report in reports] == [1, 5, 25]
     assert reports[0].optimality_gap > reports[-1].optimality_gap
+
+
+def test_features_of_very_different_sizes_do_not_derail_it():
+    features, labels = load_wine(return_X_y=True)  # columns from 0.1 to 1,700
+    patterns = sample_patterns(features, 16, np.random.default_rng(0))
+    _, report = solve(Program(features, np.eye(3)[labels], patterns, 0.1))
+    assert report.network_objective < 1.08 * report.lower_bound
+
+
+def test_rho_rises_when_cg_cannot_keep_up():
+    program = make_program(300, 10, 1e-4)
+    starved, exact = (solve(program, max_iter=300, rank=r, max_cg_iter=4)[1] for r in (0, 300))
+    assert starved.network_objective < 1.5 * exact.network_objective
 
 
 def test_it_stops_on_the_residuals():

@@ -52,6 +52,15 @@ def test_quiet_and_noisy_speech_is_speech(clip):
     assert has_speech(samples + samples.std() * np.resize(HISS, len(samples)))
 
 
+def test_long_silence_is_cut_and_a_soft_voice_is_not(clip, tmp_path):
+    (samples,) = read_speech(clip)
+    quiet = 1e-4 * np.resize(HISS, 15 * RATE)
+    soundfile.write(tmp_path / "pause.wav", np.concatenate([samples, quiet]), RATE)
+    soundfile.write(tmp_path / "soft.wav", np.concatenate([samples, 0.1 * samples]), RATE)
+    assert len(samples) <= len(read_speech(tmp_path / "pause.wav")[0]) <= len(samples) + 1.1 * RATE
+    assert len(read_speech(tmp_path / "soft.wav")[0]) == 2 * len(samples)
+
+
 def test_long_sound_is_cut_in_its_pauses_and_nothing_is_lost():
     sound = np.resize(HISS, 70 * RATE).astype(np.float32)
     for second in (24, 51):

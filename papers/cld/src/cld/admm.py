@@ -38,6 +38,7 @@ from cld.program import Program
 RELAXATION = 1.7
 CG_REDUCTION = 0.1  # each solve starts from the last, so its error shrinks as ADMM converges
 ITERATIONS_A_ROUND = 10
+MOST_UNSOLVED = 0.01  # relative to the targets
 FIRST_RHO = 3.0  # in units of β times a typical row's norm
 CONE_WEIGHT = 4.0  # κ times the mean eigenvalue of XᵀX
 
@@ -58,7 +59,7 @@ class Convergence:
     lower_bound: float
     """From the dual: the program's optimum is at least this."""
     optimality_gap: float
-    """The larger objective is at most this fraction of itself above the optimum."""
+    """1 − lower_bound / the larger objective. It can dip under 0 while a violation remains."""
 
 
 class Operands(NamedTuple):
@@ -78,7 +79,7 @@ class Iterate(NamedTuple):
     t: Array  # (n, c)
     kernel_t: Array  # F M⁻¹ Fᵀ t
     cg_steps: Array
-    residuals: Array  # primal, dual
+    residuals: Array  # primal, dual, and the error that step 1 was left with
 
 
 def solve(
@@ -104,16 +105,19 @@ def solve(
     # β/ρ is the length under which a neuron is dropped, and neurons shrink as the rows grow.
     row_norm = math.sqrt(np.sum(rotated**2) / len(rotated)) or 1
     penalty = rho or FIRST_RHO * program.beta * row_norm
-    done, primal, dual = 0, math.inf, math.inf
+    done, primal, dual, least_penalty = 0, math.inf, math.inf, 0.0
     with jax.default_matmul_precision("highest"):  # GPUs would otherwise round to 10 bits
         while done < max_iter and max(primal, dual) > tol:
             previous = penalty
             if rho is None and done:
-                penalty *= _rebalancing(primal, dual, done)
+                penalty = max(least_penalty, penalty * _rebalancing(primal, dual, done))
             count = min(ITERATIONS_A_ROUND, max_iter - done)
             iterate = advance(operands, iterate, penalty, previous / penalty, count, max_cg_iter)
             done += count
-            primal, dual = map(float, np.asarray(iterate.residuals))
+            primal, dual, unsolved = map(float, np.asarray(iterate.residuals))
+            # Too small a ρ leaves step 1 beyond CG's steps or float32, and ADMM then wanders.
+            if unsolved > MOST_UNSOLVED:
+                least_penalty = penalty * min(30, max(3, unsolved / MOST_UNSOLVED))
             if not math.isfinite(primal + dual):
                 raise FloatingPointError("ADMM overflowed float32; scale the features down")
 
@@ -201,7 +205,7 @@ def place(
     fits = by_sample(np.zeros((samples, classes)))
     cone = by_sample(np.zeros((samples, classes, 2, gates), np.float32))
     return operands, Iterate(
-        weights, weights, cone, fits, fits, shared(0, np.int32), shared([0, 0])
+        weights, weights, cone, fits, fits, shared(0, np.int32), shared([0, 0, 0])
     )
 
 
@@ -242,11 +246,12 @@ def _iteration(
     pull = times(transposed, signs * jnp.abs(last.cone))  # Gᵀ(s − ν)
     u0 = inverse_metric[:, None, None, None] * (last.z - last.lam + kappa * pull)
     hidden0 = times(x, u0)
+    unfitted = y - gate(hidden0[:, :, 0] - hidden0[:, :, 1])
     t, cg_steps = conjugate_gradients(
         lambda t: rho * t + 2 * gate(times(x, spread(t))),
         lambda t: nystrom.precondition(t, jnp.asarray(rho)),
         last.t,
-        y - gate(hidden0[:, :, 0] - hidden0[:, :, 1]) - rho * last.t - last.kernel_t,
+        unfitted - rho * last.t - last.kernel_t,
         CG_REDUCTION,
         max_cg_iter,
     )
@@ -270,4 +275,6 @@ def _iteration(
     primal = size(u - z, gu - s) / (jnp.maximum(primal_size, 1e-3 * dual_size) + 1e-30)
     dual = size(z - last.z, s - last_s) / (dual_size + 1e-30)
     kernel_t = 2 * gate(hidden_correction)
-    return Iterate(z, lam, cone, t, kernel_t, last.cg_steps + cg_steps, jnp.stack([primal, dual]))
+    unsolved = jnp.linalg.norm(unfitted - rho * t - kernel_t) / (jnp.linalg.norm(y) + 1e-30)
+    residuals = jnp.stack([primal, dual, unsolved])
+    return Iterate(z, lam, cone, t, kernel_t, last.cg_steps + cg_steps, residuals)

@@ -4,7 +4,7 @@ import os
 import random
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from icml26.errors import UserError
 from icml26.tables import MISSING_MARKS, Table, read_table, read_text
 
 COMMON_VOICE_TABLE = "validated.tsv"
+SPLITS = frozenset({"train", "dev", "val", "valid", "validation", "test"})
 MAX_TABLE_BYTES = 2_000_000_000
 # Formats that libsndfile cannot read. They are named in a warning, not passed over in silence.
 OTHER_SOUND_SUFFIXES = frozenset({".m4a", ".aac", ".wma", ".webm", ".mp4", ".amr"})
@@ -81,12 +82,22 @@ def sound_files(folder: Path) -> list[Path]:
     """Every sound file under a folder, less the hidden ones that archives and editors leave."""
     files = [
         path
-        for path in sorted(folder.rglob("*"))
-        if _visible(path.relative_to(folder).parts) and not path.is_dir()
+        for path in sorted(_files_under(folder, set()))
+        if _visible(path.relative_to(folder).parts)
     ]
     if unreadable := [path for path in files if path.suffix.lower() in OTHER_SOUND_SUFFIXES]:
         log.warn(f"left out {len(unreadable)} file(s) such as {unreadable[0]}; convert them to WAV")
     return [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES]
+
+
+def _files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Follows links to folders, which `rglob` does not, and enters none twice."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in seen:
+            yield from _files_under(path, seen)
 
 
 def _visible(names: Iterable[str]) -> bool:
@@ -96,6 +107,10 @@ def _visible(names: Iterable[str]) -> bool:
 def _read_folder(folder: Path) -> list[Clip]:
     tables = [*folder.glob(COMMON_VOICE_TABLE), *sorted(folder.glob(f"*/{COMMON_VOICE_TABLE}"))]
     if tables:
+        listed = {table.parent for table in tables}
+        for other in () if folder in listed else sorted({*folder.iterdir()} - listed):
+            if other.is_dir() and _visible([other.name]):
+                log.warn(f"left out {other}, which has no {COMMON_VOICE_TABLE}; name it apart")
         return [clip for table in tables for clip in _read_listing(table)]
     clips = []
     for language in sorted(folder.iterdir()):
@@ -108,6 +123,8 @@ def _read_folder(folder: Path) -> list[Clip]:
             clips.append(Clip(path, language.name, parts[0] if parts[1:] else "", text=text))
     if not clips:
         raise UserError(f"{folder}: found no <language>/<sound file> and no {COMMON_VOICE_TABLE}")
+    if splits := sorted({clip.language for clip in clips if clip.language.lower() in SPLITS}):
+        raise UserError(f"{folder}: {splits[0]} is no language; give {folder / splits[0]} itself")
     return clips
 
 

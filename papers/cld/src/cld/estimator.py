@@ -18,6 +18,8 @@ from cld.admm import solve
 from cld.network import Bound, Floats, ReluNetwork
 from cld.program import Program, sample_patterns
 
+WIDE_GAP = 0.25
+
 
 class ConvexClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A two-layer ReLU network trained through its convex reformulation.
@@ -99,7 +101,11 @@ class ConvexClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_iter_ = self.convergence_.iterations
         if not self.convergence_.converged:
             message = f"ADMM did not reach tol={self.tol:g} in {self.n_iter_} iterations"
-            warnings.warn(f"{message}; raise max_iter or beta", ConvergenceWarning, stacklevel=2)
+            remedy = "raise max_iter or beta" if self.standardize else "try standardize=True"
+            warnings.warn(f"{message}; {remedy}", ConvergenceWarning, stacklevel=2)
+        elif (gap := self.convergence_.optimality_gap) > WIDE_GAP:
+            message = f"ADMM reached tol, but its optimality gap is {gap:.0%}; lower tol"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -136,3 +142,5 @@ class ConvexClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_scalar(self.tol, "tol", Real, min_val=0)
         for name, value in (("beta", self.beta), ("rho", 1 if self.rho is None else self.rho)):
             check_scalar(value, name, Real, min_val=0, max_val=np.inf, include_boundaries="neither")
+            if np.isnan(value):
+                raise ValueError(f"{name} must be a number, not NaN")

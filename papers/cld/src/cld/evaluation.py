@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -34,6 +34,8 @@ def evaluate(detector: Detector, clips: Sequence[Clip], transcribe: bool = True)
     a transcript.
     """
     known = detector.head.config.languages
+    spelling = {label.casefold(): label for label in known}
+    clips = [replace(c, language=spelling.get(c.language.casefold(), c.language)) for c in clips]
     for clip in clips:
         if clip.language not in known:
             cause = f"the head knows {', '.join(known)}, and not {clip.language}"
@@ -67,7 +69,8 @@ def _score(detector: Detector, clip: Clip, transcribe: bool) -> _Scored:
         texts = {code: detector.decode(encoded, code) for code in set(choices.values())}
         errors = {name: count_errors(clip.text, texts[code]) for name, code in choices.items()}
     codes = [whisper_code(language, logits) for language in detector.head.config.languages]
-    if all(codes):
+    # Labels such as en-US and en-IN share a code, which would give Whisper an easier task.
+    if all(codes) and len(set(codes)) == len(codes):
         truth = whisper_code(clip.language, logits)
         correct["whisper"] = whisper_choice(logits) == truth
         correct["whisper_restricted"] = whisper_choice(logits, list(map(str, codes))) == truth

@@ -17,13 +17,25 @@ FRAME = 512  # 32 ms
 SPEECH_BAND_HZ = (200, 4000)
 QUIETEST_SPEECH_DB = -70.0
 RISE_DB = 9.0
+SPEECH_RANGE_DB = 30.0
 FEWEST_LOUD_FRAMES = 4
 
 
 def read_speech(path: Path) -> list[Samples]:
     """The file's windows that hold speech, as 16 kHz mono. Silence gives an empty list."""
     samples = read_audio(path, MAX_SECONDS).resampled(RATE).samples
-    return [window for window in split_into_windows(samples) if has_speech(window)]
+    windows = split_into_windows(samples)
+    return [without_long_silences(window) for window in windows if has_speech(window)]
+
+
+def without_long_silences(samples: Samples) -> Samples:
+    """Keep what lies within a second of audible sound: pooled silence would change the language."""
+    levels = _levels(samples)
+    # Both tests must fail, so that neither a soft voice nor speech in noise is cut.
+    audible = levels > min(_loud_level(levels), levels.max() - SPEECH_RANGE_DB)
+    reach = RATE // FRAME
+    near = np.convolve(audible, np.ones(2 * reach + 1))[reach:-reach] > 0
+    return samples[np.repeat(np.append(near, near[-1]), FRAME)[: len(samples)]]
 
 
 def split_into_windows(samples: Samples) -> list[Samples]:
@@ -43,12 +55,15 @@ def has_speech(samples: Samples) -> bool:
     Silence, hiss, hum, a steady tone and a click do not pass. Music does.
     """
     levels = _levels(samples)
+    return int(np.sum(levels > _loud_level(levels))) >= FEWEST_LOUD_FRAMES
+
+
+def _loud_level(levels: NDArray[np.float64]) -> float:
     # Digital silence around a steady noise must not count as that noise's rise and fall.
     sounding = levels[levels > QUIETEST_SPEECH_DB - RISE_DB]
     if len(sounding) < FEWEST_LOUD_FRAMES:
-        return False
-    loud = max(QUIETEST_SPEECH_DB, np.percentile(sounding, 10) + RISE_DB)
-    return int(np.sum(sounding > loud)) >= FEWEST_LOUD_FRAMES
+        return np.inf
+    return max(QUIETEST_SPEECH_DB, float(np.percentile(sounding, 10)) + RISE_DB)
 
 
 def _levels(samples: Samples) -> NDArray[np.float64]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from cld.error_rates import cer, wer
 from cld.reproduce.experiments import DIALECT, FINE_TUNED, TRANSCRIPTS, Arena, arenas
 from cld.reproduce.heads import CLASSICAL, CONVEX, MLP, RIVALS
@@ -95,6 +97,9 @@ def _other_claims(arena: Arena) -> Iterator[_Row]:
         name = rate.__name__
         statement = f"Whisper's {name.upper()} falls when the convex head picks its language."
         yield f"lowers-{name}", statement, paper, LOWER, "points", partial(_error_rate, rate)
+        statement = f"Its {name.upper()} still falls if no clip counts as more than wholly wrong."
+        measure = partial(_error_rate, partial(_capped, rate))
+        yield f"lowers-capped-{name}", statement, OURS, LOWER, "points", measure
     yield (
         "certifies",
         f"The paper's certificate proves most test clips right against any change of "
@@ -104,7 +109,7 @@ def _other_claims(arena: Arena) -> Iterator[_Row]:
         "%",
         _certified_accuracy,
     )
-    statement = "The convex head trains faster than the MLP."
+    statement = "Once compiled, the convex head trains faster than the MLP takes its fixed steps."
     measure = partial(_over_folds, "seconds", MLP)
     yield "trains-faster", statement, "64 s vs 840 s on GPUs", LOWER_OVER_FOLDS, "s", measure
     if arena.study.extended:
@@ -126,6 +131,7 @@ def _accuracy(setting: int | str, rivals: Sequence[str], arena: Arena, runs: Run
     if setting == DIALECT:
         rows = [row for row in rows if pool.clips[row].locale == arena.study.dialect]
         chance = 100 / len(languages)
+        note = f"{note} Only this dialect's clips count, so this is its recall.".strip()
     trained = [arm for arm in (CONVEX, *rivals) if arm not in arena.detectors]
     return over_items(
         *([100 * arm[row] for row in rows] for arm in arms),
@@ -145,6 +151,11 @@ def _error_rate(rate: Callable[[Any], float], arena: Arena, runs: Runs) -> Evide
         training_runs=len(runs.finished(arena.name, TRANSCRIPTS)),
         statistic=rate,
     )
+
+
+def _capped(rate: Callable[[Any], float], counts: Any) -> float:
+    """One clip on which the decoder loops can outweigh all the others."""
+    return rate(np.minimum(counts, np.asarray(counts)[:, [1, 1, 3, 3]]))
 
 
 def _certified_accuracy(arena: Arena, runs: Runs) -> Evidence:
