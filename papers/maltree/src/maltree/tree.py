@@ -61,7 +61,7 @@ class Tree:
         parents, lowest_leaf = self.parent.tolist(), list(range(len(self.parent)))
         for node, up in enumerate(parents[:-1]):
             lowest_leaf[up] = min(lowest_leaf[up], lowest_leaf[node])
-        for node in np.lexsort([lowest_leaf[:-1], self.clade_size[:-1]]).tolist():
+        for node in np.lexsort([np.array(lowest_leaf[:-1]), self.clade_size[:-1]]).tolist():
             children[parents[node]].append(node)
         return children
 
