@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,7 +15,6 @@ from icml26.devices import torch_device
 from icml26.errors import UserError, one_line
 
 SAMPLES_A_FRAME = 320
-MOST_WORKERS = 4  # each holds a clip's activations
 # Far above any real speaking rate, even in scripts that take a token a byte. It ends loops.
 MAX_TOKENS_A_SECOND = 30
 
@@ -126,19 +124,6 @@ class Whisper:
                 tokens, states, rows = tokens[kept], states[kept], [rows[place] for place in going]
         decoded = self.processor.tokenizer.batch_decode(texts, skip_special_tokens=True)
         return [text.strip() for text in decoded]
-
-
-@contextmanager
-def clip_workers(device: str) -> Iterator[ThreadPoolExecutor]:
-    """On a CPU, a clip for each core is about a quarter faster than all cores on one clip."""
-    threads = torch.get_num_threads()
-    count = min(threads, MOST_WORKERS) if device == "cpu" else 1
-    workers = ThreadPoolExecutor(count, "clips", torch.set_num_threads, (threads // count,))
-    try:
-        yield workers
-    finally:
-        workers.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
 
 
 def load_encoder(checkpoint: Checkpoint, device: str = "auto") -> Whisper | Wav2Vec2:

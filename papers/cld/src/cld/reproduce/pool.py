@@ -10,10 +10,9 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from cld.checkpoints import Checkpoint, find_checkpoint
 from cld.corpus import Clip, at_most
-from cld.encoders import clip_workers, load_encoder
-from cld.features import Features, masked_mean, summarise
+from cld.encoders import load_encoder
+from cld.features import masked_mean, summarise
 from cld.languages import whisper_choice, whisper_code
-from cld.network import Floats
 from cld.reproduce.datasets import read_clips
 from cld.reproduce.miniature import write_miniature_whisper
 from cld.reproduce.profiles import MINIATURE
@@ -68,19 +67,12 @@ def encode(settings: Encoding, context: Context) -> Outcome:
     clips = [clips[row] for row in at_most(clips, settings.clips_per_language or len(clips), 0)]
     checkpoint = checkpoint_of(settings.encoder, context)
     encoder, start = load_encoder(checkpoint, context.device), time.perf_counter()
-
-    def hear(clip: Clip) -> tuple[Features, Floats] | None:
-        if not (encoded := [encoder.encode(window) for window in read_speech(clip.path)]):
-            return None
-        return summarise(encoder, encoded), masked_mean([(s, len(s)) for s, _ in encoded])
-
     kept, features, unmasked = [], [], []
-    with clip_workers(encoder.device) as workers:
-        for clip, heard in zip(log.track(clips, "encoding"), workers.map(hear, clips), strict=True):
-            if heard:
-                kept.append({**asdict(clip), "path": clip.path.relative_to(folder).as_posix()})
-                features.append(heard[0])
-                unmasked.append(heard[1])
+    for clip in log.track(clips, "encoding"):
+        if encoded := [encoder.encode(window) for window in read_speech(clip.path)]:
+            kept.append({**asdict(clip), "path": clip.path.relative_to(folder).as_posix()})
+            features.append(summarise(encoder, encoded))
+            unmasked.append(masked_mean([(states, len(states)) for states, _ in encoded]))
     seconds = time.perf_counter() - start
     np.savez(context.folder / FEATURES_FILE, masked=[f.pooled for f in features], all=unmasked)
 
