@@ -1,0 +1,79 @@
+"""Naming and loading pretrained models, from the Hugging Face hub or a folder."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from icml26.data.digest import folder_digest
+from icml26.errors import UserError, one_line
+
+MODEL_FILES = r".*\.(safetensors|json|jinja)"
+
+
+class ModelUnavailable(UserError):
+    """A pretrained model cannot be loaded, or its server does not answer."""
+
+
+@dataclass(frozen=True)
+class HubModel:
+    name: str
+    """A hub id, or the absolute path of a folder."""
+    revision: str = "main"
+
+    @classmethod
+    def parse(cls, reference: str | Path) -> "HubModel":
+        """Read `owner/model`, `owner/model@revision` or a folder's path."""
+        folder = Path(reference).expanduser()
+        if str(reference) and folder.is_dir():
+            return cls(str(folder.resolve()))
+        name, _, revision = str(reference).partition("@")
+        if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
+            raise ModelUnavailable(f"{reference}: neither a model folder nor a hub id")
+        return cls(name, revision or "main")
+
+    @property
+    def is_folder(self) -> bool:
+        return Path(self.name).is_absolute()
+
+    def version(self) -> str:
+        """The hub commit or the folder's digest. At most the model's config is downloaded."""
+        if self.is_folder:
+            try:
+                return folder_digest(Path(self.name), MODEL_FILES)
+            except UserError as error:
+                raise ModelUnavailable(f"{self.name}: not a model folder") from error
+        if re.fullmatch(r"[0-9a-f]{40}", self.revision):
+            return self.revision
+        from huggingface_hub import hf_hub_download
+
+        with loading(self.name):
+            config = hf_hub_download(self.name, "config.json", revision=self.revision)
+        return Path(config).parent.name
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Keep the libraries' chatter away, and turn whatever they raise into one line."""
+    from huggingface_hub.errors import GatedRepoError
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:  # the hub's and the loaders' errors share no base class
+        if any(isinstance(link, GatedRepoError) for link in (error, error.__cause__)):
+            raise ModelUnavailable(
+                f"{name}: a gated model; ask for access on its hub page and set HF_TOKEN"
+            ) from error
+        raise ModelUnavailable(
+            f"{name}: cannot load the model; go online or name a folder that holds it "
+            f"({one_line(error)[:200]})"
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)

@@ -1,0 +1,45 @@
+"""Loads a causal or a sequence-to-sequence model, with its adapter if the folder holds one."""
+
+import json
+from pathlib import Path
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from icml26.devices import torch_device
+from icml26.hub import HubModel, ModelUnavailable, loading
+from icml26.llm.networks import CausalNetwork, Network, Seq2SeqNetwork
+
+
+def load_network(source: HubModel, device: str) -> Network:
+    device = torch_device(device)
+    with loading(source.name):
+        base = _adapted_model(source) or source
+        has_tokenizer = source.is_folder and Path(source.name, "tokenizer_config.json").is_file()
+        words = source if has_tokenizer else base
+        tokenizer = AutoTokenizer.from_pretrained(words.name, revision=words.revision)
+        seq2seq = AutoConfig.from_pretrained(base.name, revision=base.revision).is_encoder_decoder
+        model = (AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM).from_pretrained(
+            base.name,
+            revision=base.revision,
+            use_safetensors=True,
+            dtype=torch.float32 if device == "cpu" else "auto",  # half precision is slow on a CPU
+        )
+        if base is not source:
+            from peft import PeftModel
+
+            model = PeftModel.from_pretrained(model, source.name).merge_and_unload()
+    kind = Seq2SeqNetwork if seq2seq else CausalNetwork
+    return kind(source.name, model.to(device).eval(), tokenizer)
+
+
+def _adapted_model(source: HubModel) -> HubModel | None:
+    """The model that a PEFT adapter folder builds on; None for anything else."""
+    config = Path(source.name, "adapter_config.json")
+    if not (source.is_folder and config.is_file()):
+        return None
+    if not config.with_name("adapter_model.safetensors").is_file():
+        raise ModelUnavailable(f"{source.name}: the adapter has no adapter_model.safetensors")
+    adapter = json.loads(config.read_bytes())
+    base = HubModel.parse(adapter["base_model_name_or_path"])
+    return HubModel(base.name, adapter.get("revision") or base.revision)

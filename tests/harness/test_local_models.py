@@ -1,0 +1,132 @@
+"""The batched client against the plain, one-at-a-time use of the same weights."""
+
+import numpy as np
+import pytest
+
+from icml26.errors import UserError
+from icml26.hub import HubModel
+from icml26.llm import Message, Sampling, load_model
+
+peft = pytest.importorskip("peft")
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+PROMPTS = [f"Read this and then answer the question. {end}" for end in ("Why?", "Who barks here?")]
+PROMPTS.append("Read this and then answer the question. Is the rain heavy or is it light today?")
+PREFILLS = ["", "The dog", "It"]
+OPTIONS = [" the", " rain is heavy today", "zq"]
+
+
+@pytest.fixture(scope="module", params=["causal", "seq2seq"])
+def plain(request, tmp_path_factory):
+    return Plain(tmp_path_factory.mktemp(request.param), request.param)
+
+
+class Plain:
+    def __init__(self, folder, kind):
+        from icml26.llm.miniature import save_miniature
+
+        save_miniature(folder, PROMPTS * 2, kind)
+        self.folder, self.causal = folder, kind == "causal"
+        auto = "AutoModelForCausalLM" if self.causal else "AutoModelForSeq2SeqLM"
+        self.model = getattr(transformers, auto).from_pretrained(folder).eval()
+        for weight in self.model.parameters():  # so that the reply depends on the whole prompt
+            if weight.ndim == 2:
+                weight.data.normal_(0, 0.3, generator=torch.manual_seed(weight.numel()))
+        self.model.save_pretrained(folder)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+
+    def next_token(self, prompt, prefill, written):
+        encode = self.tokenizer.encode
+        if self.causal:
+            text = f"<|im_start|>user\n{prompt}<|im_end|>\n<|im_start|>assistant\n{prefill}"
+            inputs = {"input_ids": encode(text) + written}
+        else:
+            decoded = [0, *encode(prefill), *written]
+            inputs = {"input_ids": encode(prompt), "decoder_input_ids": decoded}
+        tensors = {name: torch.tensor([ids]) for name, ids in inputs.items()}
+        return self.model(**tensors).logits[0, -1].log_softmax(-1).detach()
+
+    def client(self, **options):
+        return load_model(str(self.folder), "cpu", **{"cache": False} | options)
+
+
+def test_a_batch_gives_the_replies_of_single_prompts(plain):
+    replies = plain.client().generate(PROMPTS, Sampling(max_tokens=6), PREFILLS)
+    for prompt, prefill, reply in zip(PROMPTS, PREFILLS, replies, strict=True):
+        written = []
+        for _ in range(6):
+            written.append(int(plain.next_token(prompt, prefill, written).argmax()))
+        end = written.index(2) if 2 in written else None
+        assert reply.text == plain.tokenizer.decode(written[:end], skip_special_tokens=True)
+        assert reply.finish == ("length" if end is None else "stop")
+    assert len({reply.text for reply in replies}) > 1
+
+
+def test_options_get_the_sum_of_their_tokens_log_probabilities(plain):
+    expected = torch.zeros(len(PROMPTS), len(OPTIONS))
+    for row, (prompt, prefill) in enumerate(zip(PROMPTS, PREFILLS, strict=True)):
+        for column, tokens in enumerate(map(plain.tokenizer.encode, OPTIONS)):
+            for at, token in enumerate(tokens):
+                expected[row, column] += plain.next_token(prompt, prefill, tokens[:at])[token]
+    scores = plain.client().score_options(PROMPTS, OPTIONS, PREFILLS)
+    np.testing.assert_allclose(scores, expected.log_softmax(1), atol=1e-3)
+
+
+def test_samples_follow_the_tempered_distribution_whatever_the_batch(plain):
+    sampling = Sampling(max_tokens=1, temperature=0.5)
+    replies = plain.client(batch_size=500).generate(PROMPTS[:1] * 1000, sampling)
+    shares = (plain.next_token(PROMPTS[0], "", []) / 0.5).softmax(-1)
+    likeliest = plain.tokenizer.decode(shares.argmax())
+    alike = [plain.tokenizer.decode(token) == likeliest for token in range(len(shares))]
+    drawn = np.mean([reply.text == likeliest for reply in replies])
+    assert drawn == pytest.approx(shares[alike].sum().item(), abs=0.05)
+    assert plain.client(batch_size=2).generate(PROMPTS[:1] * 5, sampling) == replies[:5]
+
+
+def test_a_reply_ends_before_its_stop_string(plain):
+    (whole,) = plain.client().generate(PROMPTS[1:2], Sampling(max_tokens=8), PREFILLS[1])
+    stop = whole.text[-1]
+    (cut,) = plain.client().generate(PROMPTS[1:2], Sampling(max_tokens=8, stop=[stop]), PREFILLS[1])
+    assert (cut.text, cut.finish) == (whole.text.partition(stop)[0], "stop")
+
+
+def test_perplexity_is_the_exponent_of_the_models_loss(plain):
+    if not plain.causal:
+        with pytest.raises(UserError, match="needs a causal model"):
+            plain.client().perplexity(PROMPTS)
+        return
+    ids = torch.tensor([[1, *plain.tokenizer.encode(PROMPTS[2])]])
+    expected = plain.model(ids, labels=ids).loss.exp().item()
+    assert plain.client().perplexity(PROMPTS)[2] == pytest.approx(expected, rel=1e-4)
+
+
+def test_an_adapter_folder_changes_the_replies_and_the_cache_knows_it(tmp_path):
+    plain, cache = Plain(tmp_path / "base", "causal"), tmp_path / "replies"
+    before = plain.client(cache=cache).score_options(PROMPTS[:1], ["a", "b"])
+    plain.model = peft.get_peft_model(plain.model, peft.LoraConfig(init_lora_weights=False))
+    plain.model.save_pretrained(tmp_path / "adapter")
+    tuned = load_model(str(tmp_path / "adapter"), "cpu", cache=cache)
+    expected = plain.next_token(PROMPTS[0], "", [])[plain.tokenizer.convert_tokens_to_ids([*"ab"])]
+    after = tuned.score_options(PROMPTS[:1], ["a", "b"])
+    np.testing.assert_allclose(after[0], expected.log_softmax(0), atol=1e-3)
+    assert not np.allclose(after, before, atol=1e-2)
+
+
+def test_what_a_local_model_cannot_take_is_refused(tmp_path):
+    model = Plain(tmp_path, "causal").client()
+    with pytest.raises(UserError, match="past the model's context of 8,192"):
+        model.generate(["x " * 9000])
+    with pytest.raises(UserError, match="takes audio"):
+        model.generate([[Message("user", "What?", b"RIFF")]])
+    (tmp_path / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(UserError, match="cannot load the model"):
+        load_model(str(tmp_path), cache=False).generate(["a"])
+
+
+def test_model_names(tmp_path):
+    assert HubModel.parse("owner/model@v2") == HubModel("owner/model", "v2")
+    assert HubModel.parse(tmp_path).is_folder
+    for name in ("", "./absent", str(tmp_path / "absent")):
+        with pytest.raises(UserError, match="neither a model folder nor a hub id"):
+            HubModel.parse(name)
