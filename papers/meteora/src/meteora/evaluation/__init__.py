@@ -1,0 +1,1 @@
+"""Measures METEORA and its baselines against gold evidence."""
