@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from icml26.errors import UserError
 from meteora.chunks import Candidates, Chunk, Span, one_spaced
 from meteora.documents import Document
 
@@ -75,10 +76,12 @@ class Benchmark:
 
 
 def merge(benchmarks: Sequence[Benchmark]) -> Benchmark:
-    return Benchmark(
-        {name: document for part in benchmarks for name, document in part.documents.items()},
-        [example for part in benchmarks for example in part.examples],
-    )
+    documents: dict[str, Document] = {}
+    for part in benchmarks:
+        for name, document in part.documents.items():
+            if documents.setdefault(name, document) != document:
+                raise UserError(f"two benchmarks give different documents the name {name!r}")
+    return Benchmark(documents, [example for part in benchmarks for example in part.examples])
 
 
 def fingerprint(text: str) -> str:

@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from icml26 import log
 from icml26.errors import UserError
@@ -76,7 +78,7 @@ class Index:
             for entry in self.entries.values()
         ]
         contents = {"encoder": self.encoder.name, "words": self.chunk_words, "documents": documents}
-        tensors = {
+        tensors: dict[str, NDArray[Any]] = {
             "vectors": self.candidates().vectors,
             # A tensor, because the format's header is too small for a corpus.
             "contents": np.frombuffer(json.dumps(contents).encode(), np.uint8),

@@ -13,7 +13,7 @@ from icml26.errors import UserError
 from icml26.hub import HubModel, loading
 from icml26.llm import load_model
 from meteora.dpo import DpoSettings, add_adapter, optimise, tokenise
-from meteora.examples import Benchmark, fingerprint
+from meteora.examples import Benchmark, fingerprint, merge
 from meteora.index import Index
 from meteora.preferences import collect_preferences
 from meteora.rationales import RationaleGenerator, RationaleSettings
@@ -34,7 +34,10 @@ def tune(
     device: str = "auto",
     cache: bool | Path = True,
 ) -> dict[str, Any]:
-    """Sample rationales, label them against the gold evidence in `index`, run DPO, and save."""
+    """Sample rationales, label them against the gold evidence, run DPO, and save.
+
+    `index` is given the documents that it lacks.
+    """
     if base.startswith("openai:") or find_generator(base).base != base:
         raise UserError(f"{base}: only an untuned local causal model can be tuned")
     device = torch_device(device)
@@ -55,6 +58,7 @@ def tune(
     if not tokenizer.chat_template:
         raise UserError(f"{base}: has no chat template; tune an instruction model")
 
+    index.add(merge([training, validation]).documents.values())
     with accelerator.main_process_first():  # the others then find its replies in the cache
         sampler = load_model(base, device, SAMPLING_BATCH, cache)
         generator = RationaleGenerator(sampler, sampling, seed)
