@@ -17,6 +17,12 @@ ENTRY_POINT_GROUP = "icml26.papers"
 PAPERS = {
     "cld": "Detect the language of accented speech with a convex head trained on a few clips",
     "maltree": "Build family trees of malware samples, and check them against first-seen dates",
+    "mecat": (
+        "Tell detailed audio captioners from vague ones, and build a benchmark from your own audio"
+    ),
+    "meteora": (
+        "Select the evidence for a question with a reason for each passage, and drop poisoned ones"
+    ),
     "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
 }
 """What each paper is for: the `description` in its pyproject.toml."""

@@ -95,9 +95,12 @@ def parse_number(text: str, decimal: str, grouping: str) -> float:
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """Decode a text file saved as UTF-8, UTF-16, UTF-32 or Windows-1252."""
     require_file(path, max_bytes)
-    raw = path.read_bytes()
+    return decode(path, path.read_bytes())
+
+
+def decode(path: Path, raw: bytes) -> str:
+    """The text of a file saved as UTF-8, UTF-16, UTF-32 or Windows-1252."""
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UserError(f"{path}: a workbook or an archive, not text; save it as CSV")
     if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):

@@ -27,6 +27,14 @@ class ReplyCache:
     def put(self, key: str, value: Any) -> None:
         self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, json.dumps(value))
 
+    def delete(self) -> None:
+        """Remove the file, and with it every reply."""
+        if self._database:
+            self._database.close()
+            self._database = None
+        if self._path:
+            self._path.unlink(missing_ok=True)
+
     def _execute(self, statement: str, *values: str) -> list[Any]:
         if self._path is None:
             return []

@@ -47,6 +47,7 @@ class ServedModel(LanguageModel):
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[int, Reply]]:
         def ask(request: Request) -> Reply:
+            stops = [stop for stop in sampling.stop if stop not in request.prefill][:4]
             choice = self._complete(
                 request,
                 # Only some servers continue an assistant's message, so the opening is asked for.
@@ -55,7 +56,7 @@ class ServedModel(LanguageModel):
                 temperature=sampling.temperature,
                 top_p=sampling.top_p,
                 seed=request.seed,
-                **({"stop": list(sampling.stop[:4])} if sampling.stop else {}),
+                **({"stop": stops} if stops else {}),
             )
             text = choice.message.content or ""
             finish: Finish = "stop"

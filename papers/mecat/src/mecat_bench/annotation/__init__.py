@@ -1,0 +1,1 @@
+"""Builds a benchmark from audio: experts analyse it, a language model writes, filters check."""

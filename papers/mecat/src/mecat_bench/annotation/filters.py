@@ -1,0 +1,166 @@
+"""The quality filters: confidence, domain consistency, hallucination, and match with the audio."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.functional import normalize
+from transformers import (
+    AutoConfig,
+    AutoModelForSequenceClassification,
+    AutoProcessor,
+    AutoTokenizer,
+    ClapModel,
+)
+
+from icml26.devices import torch_device
+from icml26.errors import UserError
+from icml26.hub import HubModel, loading
+from mecat_bench.annotation.settings import Thresholds
+from mecat_bench.annotation.writing import Brief, Draft
+from mecat_bench.defaults import MINILM
+from mecat_bench.encoder import SentenceEncoder
+from mecat_bench.references import read_references
+from mecat_bench.tasks import contents_of
+
+Matcher = Callable[[Brief, Sequence[str]], NDArray[Any]]
+"""The cosine of a clip with each text."""
+
+RIVALS = 6
+WHOLE_CLIP = ("long", "short")
+CLAIMS_OF_CONTENT = {"speech": "Someone is talking.", "music": "Music is playing."}
+PAIRS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Checked:
+    draft: Draft
+    rejected: str
+    """The filter that turned it down; empty if it is kept."""
+    measures: dict[str, float]
+
+
+class Inference:
+    """A natural-language inference model."""
+
+    def __init__(self, name: str, device: str = "auto") -> None:
+        source = HubModel.parse(name)
+        with loading(source.name):
+            self._tokenizer = AutoTokenizer.from_pretrained(source.name, revision=source.revision)
+            self._model: Any = AutoModelForSequenceClassification.from_pretrained(
+                source.name, revision=source.revision, use_safetensors=True
+            )
+        self._model.to(torch_device(device)).eval()
+        self._labels = {label.lower(): at for at, label in self._model.config.id2label.items()}
+        if not {"entailment", "contradiction"} <= self._labels.keys():
+            raise UserError(f"{name}: has no entailment and contradiction labels")
+
+    @torch.inference_mode()
+    def __call__(self, pairs: Sequence[tuple[str, str]], label: str) -> NDArray[np.float64]:
+        """P(label) for each (premise, hypothesis)."""
+        chances: list[float] = []
+        for start in range(0, len(pairs), PAIRS_AT_ONCE):
+            some = list(pairs[start : start + PAIRS_AT_ONCE])
+            inputs = self._tokenizer(some, padding=True, truncation=True, return_tensors="pt")
+            logits = self._model(**inputs.to(self._model.device)).logits
+            chances += logits.softmax(dim=1)[:, self._labels[label]].tolist()
+        return np.array(chances)
+
+
+def findings_matcher(encoder: SentenceEncoder) -> Matcher:
+    """Stands in for an audio–text model: the clip is what the experts found in it."""
+
+    def match(brief: Brief, texts: Sequence[str]) -> NDArray[Any]:
+        found = " ".join(each.statement for some in brief.findings.values() for each in some)
+        vectors = encoder.embed([found, *texts], weighted=False)
+        return (vectors[1:] @ vectors[0]).cpu().numpy()
+
+    return match
+
+
+def clap_matcher(name: str, device: str = "auto") -> Matcher:
+    source = HubModel.parse(name)
+    with loading(source.name):
+        processor = AutoProcessor.from_pretrained(source.name, revision=source.revision)
+        if AutoConfig.from_pretrained(source.name, revision=source.revision).model_type != "clap":
+            raise UserError(f"{name}: not a CLAP model")
+        model: Any = ClapModel.from_pretrained(
+            source.name, revision=source.revision, use_safetensors=True
+        )
+    rate = processor.feature_extractor.sampling_rate
+    model.to(torch_device(device)).eval()
+
+    @torch.inference_mode()
+    def match(brief: Brief, texts: Sequence[str]) -> NDArray[Any]:
+        # CLAP would crop a longer clip at random.
+        samples = brief.clip.sound.resampled(rate).samples[
+            : processor.feature_extractor.nb_max_samples
+        ]
+        audio = processor.feature_extractor(samples, sampling_rate=rate, return_tensors="pt")
+        words = processor.tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
+        output = model(**audio.to(model.device), **words.to(model.device))
+        return (normalize(output.text_embeds) @ normalize(output.audio_embeds)[0]).cpu().numpy()
+
+    return match
+
+
+@dataclass(frozen=True)
+class Filters:
+    inference: Inference
+    matcher: Matcher
+    pool: Sequence[str]
+    """Captions of other audio, from which the random rivals are drawn."""
+    thresholds: Thresholds
+
+    def __call__(self, brief: Brief, drafts: Sequence[Draft]) -> list[Checked]:
+        texts = [draft.text for draft in drafts]
+        facts = " ".join(brief.facts)
+        measures = {
+            "contradiction": self.inference([(facts, text) for text in texts], "contradiction"),
+            "absent_content": self._absent_content(brief, texts),
+            "margin": self._margins(brief, texts),
+        }
+        checked = []
+        for index, draft in enumerate(drafts):
+            own = {name: round(float(values[index]), 3) for name, values in measures.items()}
+            checked.append(Checked(draft, self._fault(brief, draft, own), own))
+        return checked
+
+    def _fault(self, brief: Brief, draft: Draft, measures: dict[str, float]) -> str:
+        limits = self.thresholds
+        faults = {
+            "unfinished": not draft.text,
+            "confidence": brief.clip.confidence < limits.min_confidence,
+            "domain": measures["absent_content"] > limits.inference,
+            "hallucination": measures["contradiction"] > limits.inference,
+            "match": draft.kind in WHOLE_CLIP and measures["margin"] < limits.margin,
+        }
+        return next((name for name, failed in faults.items() if failed), "")
+
+    def _absent_content(self, brief: Brief, texts: Sequence[str]) -> NDArray[np.float64]:
+        """How surely each text speaks of speech or music that the clip's domain lacks."""
+        surest = np.zeros(len(texts))
+        for content, claim in CLAIMS_OF_CONTENT.items():
+            if content not in contents_of(brief.clip.domain):
+                implied = self.inference([(text, claim) for text in texts], "entailment")
+                surest = np.maximum(surest, implied)
+        return surest
+
+    def _margins(self, brief: Brief, texts: Sequence[str]) -> NDArray[np.float64]:
+        random = np.random.default_rng(list(hashlib.sha256(brief.clip.key.encode()).digest()))
+        rivals = [self.pool[index] for index in random.integers(len(self.pool), size=RIVALS)]
+        cosines = 100 * self.matcher(brief, [*rivals, *texts])
+        return cosines[RIVALS:] - cosines[:RIVALS].mean()
+
+
+def load_filters(nli: str, clap: str | None, thresholds: Thresholds, device: str) -> Filters:
+    """The rivals are MECAT's own short captions, so that one clip can be annotated alone."""
+    matcher = (
+        clap_matcher(clap, device) if clap else findings_matcher(SentenceEncoder(MINILM, device))
+    )
+    pool = [entry.texts["short"][0] for entry in read_references("mecat-captions").entries]
+    return Filters(Inference(nli, device), matcher, pool, thresholds)

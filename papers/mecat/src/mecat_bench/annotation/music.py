@@ -1,0 +1,64 @@
+"""The music expert: tempo, key, and the balance of percussion and sustained notes."""
+
+import librosa
+import numpy as np
+from numpy.typing import NDArray
+
+from mecat_bench.annotation.evidence import Clip, Finding, in_words
+
+NOTES = ("C", "C sharp", "D", "E flat", "E", "F", "F sharp", "G", "A flat", "A", "B flat", "B")
+# Krumhansl and Kessler's ratings of how well each degree fits a key.
+KEY_PROFILES = {
+    "major": (6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88),
+    "minor": (6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17),
+}
+FRAME, HOP = 2048, 256
+CLEAR_KEY, CLEAR_PULSE = 0.6, 0.2
+
+
+def music_expert(clip: Clip) -> list[Finding]:
+    samples, rate = clip.sound.samples, clip.sound.rate
+    if len(samples) < rate:
+        return []
+    spectrum = np.abs(librosa.stft(samples, n_fft=FRAME, hop_length=HOP))
+    sustained, struck = librosa.decompose.hpss(spectrum)
+    share = float(np.square(struck).sum() / (np.square([sustained, struck]).sum() + 1e-12))
+    texture = in_words(
+        share,
+        (0.1, 0.35),
+        ("smooth, sustained notes", "notes and some percussion", "heavy percussion"),
+    )
+    findings = [
+        _tempo(spectrum, rate),
+        Finding(f"The music has {texture}.", {"percussive_share": round(share, 2)}),
+    ]
+    key, fit = best_key(librosa.feature.chroma_stft(S=sustained, sr=rate, tuning=0).sum(axis=1))
+    if fit >= CLEAR_KEY:
+        findings.append(Finding(f"The music is in {key}.", {"key": key, "fit": round(fit, 2)}))
+    return findings
+
+
+def best_key(chroma: NDArray[np.float32]) -> tuple[str, float]:
+    """The key whose profile correlates best with the energy of the twelve pitch classes."""
+    if not np.ptp(chroma):
+        return "no key", 0.0
+    fits = {
+        f"{note} {mode}": float(np.corrcoef(chroma, np.roll(profile, tonic))[0, 1])
+        for mode, profile in KEY_PROFILES.items()
+        for tonic, note in enumerate(NOTES)
+    }
+    return max(fits.items(), key=lambda item: item[1])
+
+
+def _tempo(spectrum: NDArray[np.float32], rate: int) -> Finding:
+    """The pulse is clear if the onsets correlate with themselves one beat later."""
+    bands = librosa.power_to_db(librosa.feature.melspectrogram(S=spectrum**2, sr=rate))
+    onsets = librosa.onset.onset_strength(S=bands, sr=rate, hop_length=HOP)
+    tempo = float(librosa.feature.tempo(onset_envelope=onsets, sr=rate, hop_length=HOP)[0])
+    beat, centred = round(60 * rate / HOP / tempo), onsets - onsets.mean()
+    pulse = float(centred[beat:] @ centred[:-beat] / (centred @ centred + 1e-12))
+    if pulse < CLEAR_PULSE:
+        return Finding("The music has no steady beat.", {"pulse": round(pulse, 2)})
+    pace = in_words(tempo, (90, 130), ("slow", "moderate", "fast"))
+    values = {"beats_a_minute": round(tempo), "pulse": round(pulse, 2)}
+    return Finding(f"The music has a steady beat at a {pace} tempo.", values)

@@ -1,0 +1,153 @@
+"""Chain-of-thought synthesis: a language model reasons over the findings, then writes from that."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from icml26.llm import LanguageModel, Message, Reply, Sampling
+from mecat_bench.annotation.evidence import Clip, Finding, Perspective
+from mecat_bench.annotation.settings import Style
+from mecat_bench.tasks import ASPECTS, CATEGORIES, CONTENTS, contents_of
+
+ROLE = "You describe sound clips for a listener. You keep to the facts that you are given."
+ABSENT = {
+    "speech": "Nobody speaks.",
+    "music": "There is no music.",
+    "sound": "No other sound events are heard.",
+}
+THINK = "Think step by step about what is happening in this clip, and which facts agree."
+CAPTIONS = {
+    "long": "Describe the whole clip in one or two sentences.",
+    "short": "Write one short caption for the clip, of at most 15 words.",
+    "speech": "In one sentence, describe only the speech: the voice, the language and the topic.",
+    "music": "In one sentence, describe only the music: its tempo, texture and mood.",
+    "sound": "In one sentence, describe only the sound events, leaving out speech and music.",
+    "environment": "In one sentence, describe only the recording quality and the acoustic space.",
+}
+QUESTIONS = {
+    "direct_perception": ("basic", "which sounds can be heard"),
+    "sound_characteristics": ("intermediate", "the pitch, pace or loudness of the main sound"),
+    "quality_assessment": ("intermediate", "the quality of the recording"),
+    "environment_reasoning": ("advanced", "where it may have been recorded"),
+    "inference_judgement": ("complex", "what is probably going on"),
+    "application_context": ("complex", "what it could be used for"),
+}
+THOUGHT_TOKENS, LONG_TOKENS, SENTENCE_TOKENS, QUESTION_TOKENS = 128, 72, 48, 32
+TEMPERATURE, TOP_P = 0.6, 0.9
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the language model knows of a clip."""
+
+    clip: Clip
+    findings: Mapping[Perspective, Sequence[Finding]]
+    reasoning: str = ""
+
+    @property
+    def facts(self) -> list[str]:
+        absent = [ABSENT[each] for each in CONTENTS if each not in contents_of(self.clip.domain)]
+        return [each.statement for found in self.findings.values() for each in found] + absent
+
+    def asking(self, request: str) -> list[Message]:
+        """The request comes last, so that a clip's prompts share all that is before it."""
+        facts = "Facts about a sound clip:\n" + "\n".join(f"- {fact}" for fact in self.facts)
+        if not self.reasoning:
+            return [Message("system", ROLE), Message("user", f"{facts}\n\n{request}")]
+        return [
+            *replace(self, reasoning="").asking(THINK),
+            Message("assistant", self.reasoning),
+            Message("user", request),
+        ]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A caption, or an answer with its question. The text is empty if no whole sentence came."""
+
+    kind: str
+    """The aspect, or the question's category."""
+    text: str
+    question: str = ""
+
+
+class Writer:
+    def __init__(self, model: LanguageModel, style: Style, seed: int = 0) -> None:
+        self._model, self._style, self._seed = model, style, seed
+
+    def reason(self, briefs: Sequence[Brief]) -> list[Brief]:
+        if not self._style.reasoning:
+            return list(briefs)
+        replies = self._ask([brief.asking(THINK) for brief in briefs], THOUGHT_TOKENS)
+        return [
+            replace(brief, reasoning=whole_sentences(reply))
+            for brief, reply in zip(briefs, replies, strict=True)
+        ]
+
+    def captions(self, brief: Brief) -> list[Draft]:
+        """For each aspect that the clip's domain has."""
+        absent = set(CONTENTS) - set(contents_of(brief.clip.domain))
+        aspects = [
+            each for each in ASPECTS if each not in absent for _ in range(self._style.captions)
+        ]
+        replies = self._ask([brief.asking(CAPTIONS[aspect]) for aspect in aspects], LONG_TOKENS)
+        return [
+            Draft(aspect, first_sentences(reply, 2 if aspect == "long" else 1))
+            for aspect, reply in zip(aspects, replies, strict=True)
+        ]
+
+    def questions(self, brief: Brief) -> list[Draft]:
+        """Each of another category, for as long as they last."""
+        entropy = [self._seed, *hashlib.sha256(brief.clip.key.encode()).digest()]
+        order = np.random.default_rng(entropy).permutation(CATEGORIES)
+        categories = np.resize(order, self._style.questions).tolist()
+        requests = [
+            f"Ask a listener one short question about this clip, on {QUESTIONS[category][1]}."
+            for category in categories
+        ]
+        replies = self._ask([brief.asking(request) for request in requests], QUESTION_TOKENS)
+        questions = [_question_in(reply) for reply in replies]
+        asked = list(filter(None, questions))
+        answers = dict(zip(asked, self.answers(brief, asked), strict=True))
+        return [
+            Draft(category, answers.get(question, ""), question)
+            for category, question in zip(categories, questions, strict=True)
+        ]
+
+    def answers(self, brief: Brief, questions: Sequence[str]) -> list[str]:
+        prompts = [brief.asking(f"Answer in one short sentence: {each}") for each in questions]
+        return [first_sentences(reply, 1) for reply in self._ask(prompts, SENTENCE_TOKENS)]
+
+    def _ask(self, prompts: Sequence[Sequence[Message]], tokens: int) -> list[Reply]:
+        sampling = Sampling(tokens + self._style.extra_tokens, TEMPERATURE, TOP_P, self._seed)
+        return self._model.generate(prompts, sampling)
+
+
+def whole_sentences(reply: Reply) -> str:
+    """The reply without any hidden thinking, and without a last sentence that was cut off."""
+    if reply.finish == "refused":
+        return ""
+    text = re.sub(r"(?s)^.*</think>|<think>.*", "", reply.text).strip()
+    if reply.finish == "stop":
+        return text
+    finished = re.match(r"(?s).*[^\d\s][.!?][\"”]?(?=\s|$)", text)
+    return finished[0] if finished else ""
+
+
+def first_sentences(reply: Reply, count: int) -> str:
+    """Chat models wrap an answer in a lead-in, a list mark or quotes, which are dropped."""
+    lines = [line.strip(" \t*") for line in whole_sentences(reply).splitlines()]
+    line = next((line for line in lines if line and not line.endswith(":")), "")
+    line = re.sub(r"(?i)^([-•]|\d+[.)])\s+|^(caption|answer|question)\W*:[\s*]*", "", line)
+    if re.fullmatch(r'["“][^"“”]*["”]?\.?', line):
+        line = line.removesuffix('".').strip('"“”')
+    sentences = re.findall(r'(?:"[^"]*"|[^.!?]|[.!?](?!\s|$))+[.!?]*', line)
+    return "".join(sentences[:count]).strip()
+
+
+def _question_in(reply: Reply) -> str:
+    found = re.search(r'[^.!?:\n"“*]{8,}\?', whole_sentences(reply))
+    return found[0].strip(" -") if found else ""

@@ -1,0 +1,57 @@
+"""Rows to CSV or JSONL files, and a comparison to a page."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from icml26.errors import UserError
+from icml26.files import write_atomically
+
+
+def check_output(path: Path, inputs: Iterable[Path | str], suffixes: Sequence[str]) -> None:
+    """Fail before the work if the output could not be written, or would replace an input."""
+    if path.suffix.lower() not in suffixes:
+        raise UserError(f"{path}: give it the ending {' or '.join(suffixes)}")
+    if path.is_dir():
+        raise UserError(f"{path}: is a folder")
+    if {path.resolve(), path.resolve().parent} & {Path(each).resolve() for each in inputs}:
+        raise UserError(f"{path}: is an input, or lies among the inputs; choose another place")
+    probe = path.with_name(f".{path.name}.probe")
+    write_atomically(probe, "")
+    probe.unlink()
+
+
+def check_new_folder(path: Path) -> None:
+    """An earlier output may hold corrections made by hand, so it is never replaced."""
+    if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        raise UserError(f"{path}: exists and is not empty; choose a new folder")
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """JSONL, or CSV in which text that a spreadsheet would run gets a leading apostrophe."""
+    if path.suffix.lower() != ".csv":
+        write_atomically(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+        return
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+            for cell in row
+        ]
+        for row in (rows[0].keys(), *(row.values() for row in rows))
+    )
+    write_atomically(path, text.getvalue())
+
+
+def write_page(path: Path, result: Mapping[str, Any]) -> None:
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mecat_bench", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    write_atomically(path, templates.get_template("comparison.html").render(result))
