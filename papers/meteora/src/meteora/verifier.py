@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Flag:
     reason: str
 
 
+@runtime_checkable  # the adapters are pydantic models, which check their fields
 class Verifier(Protocol):
     def examine(
         self, question: str, rationales: Sequence[Rationale], passages: Sequence[str]
