@@ -204,9 +204,11 @@ def train(
     """Train the fluency detector."""
     from icml26.settings import from_options
     from mecat_bench.commands import training
-    from mecat_bench.fluency_training import Recipe
+    from mecat_bench.recipes import DetectorRecipe
 
-    recipe = from_options(Recipe, encoder=encoder, epochs=epochs, learning_rate=learning_rate)
+    recipe = from_options(
+        DetectorRecipe, encoder=encoder, epochs=epochs, learning_rate=learning_rate
+    )
     training.fluency(data, out, recipe, seed, device.value, as_json)
 
 
@@ -224,8 +226,8 @@ def train_tagger(
     as_json: JsonOption = False,
 ) -> None:
     """Train a tagger for annotate, on your own kinds of sound."""
-    from mecat_bench.annotation.tagger_training import TaggerRecipe
     from mecat_bench.commands import training
+    from mecat_bench.recipes import TaggerRecipe
 
     recipe = TaggerRecipe(encoder=encoder, mixtures=mixtures)
     training.tagger(data, out, recipe, seed, device.value, as_json)

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from numpy.typing import NDArray
-from pydantic import PositiveFloat, PositiveInt
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.utils.data import DataLoader
 from transformers import (
@@ -22,24 +21,16 @@ from icml26 import log
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel, loading
-from icml26.settings import Settings
 from icml26.tables import read_table
-from mecat_bench.defaults import MINILM
 from mecat_bench.fluency import FluencyDetector, plain, tokenize
 from mecat_bench.metric import ERROR_THRESHOLD
+from mecat_bench.recipes import DetectorRecipe
 from mecat_bench.store import STORE, save_model
 
 ERROR_KINDS = ("add_tail", "repeat_event", "repeat_adv", "remove_conj", "remove_verb")
 TRUTHS = {"0": 0, "0.0": 0, "false": 0, "no": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
 FEWEST_EXAMPLES = 20
 OPENING_WORDS = 4
-
-
-class Recipe(Settings):
-    encoder: str = MINILM
-    epochs: PositiveInt = 2
-    learning_rate: PositiveFloat = 2e-4
-    batch_size: PositiveInt = 32
 
 
 @dataclass(frozen=True)
@@ -81,7 +72,7 @@ def read_examples(path: Path) -> Examples:
 
 
 def train_detector(
-    examples: Examples, out: Path, recipe: Recipe, seed: int = 0, device: str = "auto"
+    examples: Examples, out: Path, recipe: DetectorRecipe, seed: int = 0, device: str = "auto"
 ) -> dict[str, Any] | None:
     """Train on nine tenths, and return the record saved; None on ranks other than the first."""
     accelerator = Accelerator(cpu=torch_device(device) == "cpu")
@@ -115,7 +106,9 @@ def detection_rates(chances: NDArray[Any], errors: NDArray[Any]) -> dict[str, fl
     }
 
 
-def _fit(examples: Examples, recipe: Recipe, seed: int, accelerator: Any) -> FluencyDetector:
+def _fit(
+    examples: Examples, recipe: DetectorRecipe, seed: int, accelerator: Any
+) -> FluencyDetector:
     torch.manual_seed(seed)
     source = HubModel.parse(recipe.encoder)
     with loading(source.name):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -93,14 +94,19 @@ def _belongs(entry: Entry, subtask: Subtask) -> bool:
 
 def read_references(source: str | Path) -> Benchmark:
     """Read a file, a folder of files, or the built-in `mecat-captions` or `mecat-qa`."""
-    path = Path(source)
-    if str(source) in BUILT_IN and not path.exists():
-        path = fetch(BUILT_IN[str(source)]).folder
-    return gather(str(source), [each for file in files_in(path) for each in read_records(file)])
+    if str(source) in BUILT_IN and not Path(source).exists():
+        return _built_in(str(source))
+    return _read(str(source), Path(source))
 
 
-def gather(name: str, records: Sequence[Record]) -> Benchmark:
+@cache
+def _built_in(name: str) -> Benchmark:
+    return _read(name, fetch(BUILT_IN[name]).folder)
+
+
+def _read(name: str, path: Path) -> Benchmark:
     """Rows of plain captions with one key are that clip's references, as in AudioCaps."""
+    records = [record for file in files_in(path) for record in read_records(file)]
     task = _task(records[0])
     entries: dict[str, Entry] = {}
     seen, repeated = set(), []

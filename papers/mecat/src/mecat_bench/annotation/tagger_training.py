@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 from transformers import (
@@ -22,10 +21,9 @@ from icml26.audio import Sound
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel, loading
-from icml26.settings import Settings
 from mecat_bench.annotation.tagger import WINDOW, WINDOW_SECONDS, perspectives_of
 from mecat_bench.clips import RATE, read_clip, sound_files
-from mecat_bench.defaults import WHISPER_BASE
+from mecat_bench.recipes import TaggerRecipe
 from mecat_bench.store import STORE, save_model
 
 Samples = NDArray[np.float32]
@@ -36,11 +34,6 @@ INVERSE_PENALTIES = (0.003, 0.03, 0.3)
 KEPT_SECONDS = 60
 ENCODER_FRAMES_A_SECOND = 50
 BATCH = 16
-
-
-class TaggerRecipe(Settings):
-    encoder: str = WHISPER_BASE
-    mixtures: int = Field(2000, ge=40)
 
 
 def labelled_folders(folder: Path) -> Recordings:

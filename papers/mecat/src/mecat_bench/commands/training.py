@@ -6,18 +6,23 @@ from icml26 import log
 from icml26.data import fetch
 from icml26.models import default_model_folder
 from mecat_bench.annotation.tagger_training import (
-    TaggerRecipe,
     held_out,
     labelled_folders,
     train_tagger,
 )
 from mecat_bench.datasets import FENSE, FLUENCY_EXAMPLES
 from mecat_bench.defaults import FLUENCY
-from mecat_bench.fluency_training import Recipe, read_examples, train_detector
+from mecat_bench.fluency_training import read_examples, train_detector
+from mecat_bench.recipes import DetectorRecipe, TaggerRecipe
 
 
 def fluency(
-    data: Path | None, out: Path | None, recipe: Recipe, seed: int, device: str, as_json: bool
+    data: Path | None,
+    out: Path | None,
+    recipe: DetectorRecipe,
+    seed: int,
+    device: str,
+    as_json: bool,
 ) -> None:
     out = out or default_model_folder("mecat", FLUENCY)
     examples = read_examples(data or fetch(FENSE).folder / FLUENCY_EXAMPLES)
