@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from sentence_transformers import SentenceTransformer
@@ -35,7 +36,7 @@ class SentenceEncoder:
         self._tokenizer, self._max_tokens = model.tokenizer, model.max_seq_length
         if not hasattr(first, "auto_model") or len(self._tokenizer("").input_ids) != 2:
             raise UserError(f"{name}: DATE needs a BERT-like encoder, with [CLS] and [SEP] tokens")
-        self._transformer = first.auto_model
+        self._transformer: Any = first.auto_model
         self._words = self._transformer.get_input_embeddings()
         self._table = unit_rows(self._words.weight.detach())
 

@@ -26,6 +26,7 @@ TEXT_NAMES = [
     *("prediction", "caption_predicted", "response", "output", "candidate"),
     *("answer", "answers", "caption", "captions", "reference", "references"),
 ]
+NUMBERED = re.compile(r"(?i)^(caption|reference|answer|text)[\W_]*\d+$")
 TEXT_COLUMNS = {TEXT: TEXT_NAMES, **dict.fromkeys(ASPECTS, ())}
 COLUMNS = {"key": KEY_NAMES, **TEXT_COLUMNS, "domain": (), "category": (), "question": ()}
 
@@ -94,7 +95,7 @@ def _read(path: Path) -> str:
 
 def _columns(names: Sequence[str]) -> dict[str, list[int]]:
     """`caption_1` to `caption_5` are one column."""
-    return find_columns([re.sub(r"[\W_]*\d+$", "", name) for name in names], COLUMNS)
+    return find_columns([NUMBERED.sub(r"\1", name) for name in names], COLUMNS)
 
 
 def _record(place: str, key: Any, columns: Mapping[str, list[int]], cells: Sequence[Any]) -> Record:
@@ -133,7 +134,7 @@ def _json_records(path: Path, text: str) -> Iterator[Record]:
             if "key" in columns and columns.keys() & TEXT_COLUMNS.keys():
                 yield _record(place, cells[columns["key"][0]], columns, cells)
                 continue
-            if "key" in columns or columns.keys() & TEXT_COLUMNS.keys():
+            if len(item) > 1 and any(name in columns for name in ("key", TEXT)):
                 raise UserError(f"{place}: expected the fields key and caption")
             for key, content in item.pairs:
                 named = content if isinstance(content, dict) else {TEXT: content}

@@ -41,7 +41,7 @@ def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
             f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
             for cell in row
         ]
-        for row in (rows[0].keys(), *(row.values() for row in rows))
+        for row in (list(rows[0]), *(list(row.values()) for row in rows))
     )
     write_atomically(path, text.getvalue())
 

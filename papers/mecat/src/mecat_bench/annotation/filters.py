@@ -20,19 +20,18 @@ from transformers import (
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel, loading
+from mecat_bench.annotation.mentions import Mentions
 from mecat_bench.annotation.settings import Thresholds
 from mecat_bench.annotation.writing import Brief, Draft
 from mecat_bench.defaults import MINILM
 from mecat_bench.encoder import SentenceEncoder
 from mecat_bench.references import read_references
-from mecat_bench.tasks import contents_of
 
 Matcher = Callable[[Brief, Sequence[str]], NDArray[Any]]
 """The cosine of a clip with each text."""
 
 RIVALS = 6
 WHOLE_CLIP = ("long", "short")
-CLAIMS_OF_CONTENT = {"speech": "Someone is talking.", "music": "Music is playing."}
 PAIRS_AT_ONCE = 16
 
 
@@ -55,19 +54,20 @@ class Inference:
                 source.name, revision=source.revision, use_safetensors=True
             )
         self._model.to(torch_device(device)).eval()
-        self._labels = {label.lower(): at for at, label in self._model.config.id2label.items()}
-        if not {"entailment", "contradiction"} <= self._labels.keys():
-            raise UserError(f"{name}: has no entailment and contradiction labels")
+        labels = {label.lower(): at for at, label in self._model.config.id2label.items()}
+        if "contradiction" not in labels:
+            raise UserError(f"{name}: not an NLI model, as it has no contradiction label")
+        self._column = labels["contradiction"]
 
     @torch.inference_mode()
-    def __call__(self, pairs: Sequence[tuple[str, str]], label: str) -> NDArray[np.float64]:
-        """P(label) for each (premise, hypothesis)."""
+    def contradiction(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
+        """Its probability for each (premise, hypothesis)."""
         chances: list[float] = []
         for start in range(0, len(pairs), PAIRS_AT_ONCE):
             some = list(pairs[start : start + PAIRS_AT_ONCE])
             inputs = self._tokenizer(some, padding=True, truncation=True, return_tensors="pt")
             logits = self._model(**inputs.to(self._model.device)).logits
-            chances += logits.softmax(dim=1)[:, self._labels[label]].tolist()
+            chances += logits.softmax(dim=1)[:, self._column].tolist()
         return np.array(chances)
 
 
@@ -111,6 +111,7 @@ def clap_matcher(name: str, device: str = "auto") -> Matcher:
 @dataclass(frozen=True)
 class Filters:
     inference: Inference
+    mentions: Mentions
     matcher: Matcher
     pool: Sequence[str]
     """Captions of other audio, from which the random rivals are drawn."""
@@ -120,8 +121,8 @@ class Filters:
         texts = [draft.text for draft in drafts]
         facts = " ".join(brief.facts)
         measures = {
-            "contradiction": self.inference([(facts, text) for text in texts], "contradiction"),
-            "absent_content": self._absent_content(brief, texts),
+            "contradiction": self.inference.contradiction([(facts, text) for text in texts]),
+            "absent_content": self.mentions.of_absent_content(brief.clip.domain, texts),
             "margin": self._margins(brief, texts),
         }
         checked = []
@@ -135,20 +136,11 @@ class Filters:
         faults = {
             "unfinished": not draft.text,
             "confidence": brief.clip.confidence < limits.min_confidence,
-            "domain": measures["absent_content"] > limits.inference,
-            "hallucination": measures["contradiction"] > limits.inference,
+            "domain": measures["absent_content"] > limits.fault,
+            "hallucination": measures["contradiction"] > limits.fault,
             "match": draft.kind in WHOLE_CLIP and measures["margin"] < limits.margin,
         }
         return next((name for name, failed in faults.items() if failed), "")
-
-    def _absent_content(self, brief: Brief, texts: Sequence[str]) -> NDArray[np.float64]:
-        """How surely each text speaks of speech or music that the clip's domain lacks."""
-        surest = np.zeros(len(texts))
-        for content, claim in CLAIMS_OF_CONTENT.items():
-            if content not in contents_of(brief.clip.domain):
-                implied = self.inference([(text, claim) for text in texts], "entailment")
-                surest = np.maximum(surest, implied)
-        return surest
 
     def _margins(self, brief: Brief, texts: Sequence[str]) -> NDArray[np.float64]:
         random = np.random.default_rng(list(hashlib.sha256(brief.clip.key.encode()).digest()))
@@ -162,5 +154,6 @@ def load_filters(nli: str, clap: str | None, thresholds: Thresholds, device: str
     matcher = (
         clap_matcher(clap, device) if clap else findings_matcher(SentenceEncoder(MINILM, device))
     )
-    pool = [entry.texts["short"][0] for entry in read_references("mecat-captions").entries]
-    return Filters(Inference(nli, device), matcher, pool, thresholds)
+    entries = read_references("mecat-captions").entries
+    pool = [entry.texts["short"][0] for entry in entries]
+    return Filters(Inference(nli, device), Mentions(entries), matcher, pool, thresholds)

@@ -1,6 +1,7 @@
 """The music expert: tempo, key, and the balance of percussion and sustained notes."""
 
-import librosa
+import librosa.decompose
+import librosa.onset
 import numpy as np
 from numpy.typing import NDArray
 

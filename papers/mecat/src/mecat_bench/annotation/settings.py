@@ -29,7 +29,7 @@ class Thresholds(Settings):
     """The probability at which a tag counts as heard."""
     min_confidence: float = 0.1
     """In a clip's domain."""
-    inference: float = 0.5
-    """The probability past which a text counts as implying, or as contradicting."""
+    fault: float = 0.5
+    """The probability past which a text counts as off its domain, or as contradicting."""
     margin: float = 6.0
     """By how much 100 × cosine must beat the mean of six random captions."""

@@ -65,7 +65,9 @@ class SpeechExpert:
         tokens, tokenizer = output.sequences[0].tolist(), self._processor.tokenizer
         chosen = torch.cat(output.scores).log_softmax(dim=1).amax(dim=1)
         return Transcript(
-            tokenizer.decode(tokens, skip_special_tokens=True).strip(),
+            tokenizer.decode(
+                tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            ).strip(),
             tokenizer.convert_ids_to_tokens(tokens[1]).strip("<|>"),
             chosen.mean().item(),
         )

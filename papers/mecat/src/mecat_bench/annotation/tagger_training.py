@@ -174,7 +174,8 @@ def _encode(
     model: Any, extractor: Any, mixer: Mixer, count: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Mean encoder states (count, d) and labels (count, labels)."""
-    states, labels = [], []
+    states = []
+    labels: list[NDArray[np.bool_]] = []
     for start in log.track(range(0, count, BATCH), "mixtures"):
         windows, present = zip(
             *map(mixer.draw, range(start, min(count, start + BATCH))), strict=True

@@ -57,7 +57,7 @@ def claims(config: Config) -> Iterator[Claim]:
         yield from _agreement(name, source)
     yield Claim(
         id="detects-disfluency",
-        statement="Our detector finds the fluency errors that people marked: balanced accuracy over 75%.",
+        statement="Our detector's balanced accuracy on people's fluency labels is over 75%.",
         paper=OURS,
         datasets=[config.fluency_data],
         test=Criterion(kind="threshold", margin=75, interval="bootstrap"),
@@ -120,7 +120,7 @@ def _agreement(corpus: str, source: Source) -> Iterator[Claim]:
     for rival, words in (BASELINES | ABLATIONS).items():
         yield Claim(
             id=f"agrees/{rival}/{corpus}",
-            statement=f"On FENSE's {corpus} pairs, DATE agrees with people more often than {words}.",
+            statement=f"On FENSE's {corpus} pairs, DATE agrees with people more than {words}.",
             paper=FENSE_AGREEMENT.get(corpus, OURS) if rival == "fense" else OURS,
             datasets=[source.dataset],
             test=HIGHER,
@@ -194,7 +194,7 @@ def _captioners(config: Config) -> Iterator[Claim]:
         yield claim(id=name, statement=statement, test=HIGHER, measure=partial(measure, arms=arms))
     yield claim(
         id="finds-domains",
-        statement="The tagger tells better than chance whether a clip has speech, music and events.",
+        statement="The tagger beats chance on whether a clip has speech, music and events.",
         test=Criterion(kind="threshold", margin=50, interval="bootstrap"),
         unit="%",
         measure=_domains,

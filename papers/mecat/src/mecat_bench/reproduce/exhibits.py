@@ -39,7 +39,7 @@ def _separation(runs: Runs, corpus: str) -> Iterator[Exhibit]:
     scores = found["scores"]
 
     def draw(figure: "matplotlib.figure.Figure") -> None:
-        panels = np.ravel(figure.subplots(1, len(PLOTTED), sharey=True))  # type: ignore[arg-type]
+        panels = np.ravel(figure.subplots(1, len(PLOTTED), sharey=True))
         for axes, (metric, title) in zip(panels, PLOTTED.items(), strict=True):
             for system, colour in SYSTEMS.items():
                 axes.ecdf(scores[system][metric], color=colour, label=system)
