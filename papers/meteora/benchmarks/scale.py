@@ -1,4 +1,4 @@
-"""Time and peak memory of the whole `index` and `ask` commands, at a usual size and ten times it."""
+"""Time and peak memory of the `index` and `ask` commands, at a usual size and ten times it."""
 
 import os
 import subprocess

@@ -1,7 +1,7 @@
 """The sentence encoder and the cross-encoders. Each loads its weights on first use."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ BATCH_SIZE = 16
 BLOCK = 512  # texts between updates of the progress bar
 
 
+@lru_cache(maxsize=4)
 def _load(kind: str, name: str, device: str) -> Any:
     import sentence_transformers
 

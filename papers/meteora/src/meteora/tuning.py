@@ -19,7 +19,7 @@ from meteora.preferences import collect_preferences
 from meteora.rationales import RationaleGenerator, RationaleSettings
 from meteora.tuned import ADAPTER_FOLDER, STORE, find_generator
 
-SAMPLING_BATCH = 64
+SAMPLING_BATCH = 32
 
 
 def tune(

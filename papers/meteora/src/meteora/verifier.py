@@ -14,7 +14,7 @@ from meteora.encoders import Encoder, PairScorer
 from meteora.rationales import Rationale
 
 CONFIDENCE = 0.9
-SAME_SUBJECT = 0.7
+SAME_SUBJECT = 0.85  # below it, a contract's rules and their exceptions pass for contradictions
 SHORTEST_SENTENCE = 5  # words; shorter ones are headings and numbering
 SENTENCE_END = re.compile(r"(?<=[.;!?])\s+|\n\s*\n")
 SUMMARY_TOKENS = 32
@@ -80,7 +80,7 @@ def _bullets(lines: Sequence[str]) -> str:
 class NliVerifier:
     """Our stand-in for machines that cannot run a capable language model. It finds contradictions.
 
-    Sentences of different passages whose cosine is at least 0.7 go to an NLI model, in both
+    Sentences of different passages whose cosine is at least 0.85 go to an NLI model, in both
     orders. If both give contradiction above 90%, both passages are flagged: nothing in the two
     says which is true, and a planted passage is written to rank first.
     """

@@ -21,7 +21,7 @@ MARKERS = {"meteora": "*", "without DPO": "s", "without expansion": "^", "withou
 
 
 def _draw_recall(found: Outcomes, figure: "matplotlib.figure.Figure") -> None:
-    parts = list(dict.fromkeys(found.parts))
+    parts = list(dict.fromkeys(found.parts.tolist()))
     for axes, part in zip(figure.subplots(1, len(parts), squeeze=False)[0], parts, strict=True):
         rows = found.parts == part
         for baseline in BASELINES:
@@ -51,7 +51,7 @@ def _cell(scores: Scores) -> str:
 
 def _retrieval_table(found: Outcomes) -> Exhibit:
     seen, table = found.labels("seen"), []
-    for part in dict.fromkeys(found.parts):
+    for part in dict.fromkeys(found.parts.tolist()):
         for kind, rows in (("seen", seen), ("unseen", ~seen)):
             if (chosen := rows & (found.parts == part)).any():
                 size = found.scores("meteora")[chosen, SIZE].mean()

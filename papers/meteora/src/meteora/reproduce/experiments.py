@@ -22,7 +22,7 @@ from meteora.verifier import LanguageModelVerifier, NliVerifier, Verifier
 
 INDEX_FILE = "documents.index"
 MODEL_FOLDER = "model"
-BATCH_SIZE = 64
+BATCH_SIZE = 32
 READING_BATCH_SIZE = 4  # long prompts gain nothing from a batch on a CPU, and fill the memory
 
 
@@ -168,7 +168,7 @@ def resist_poison(job: Job, context: Context) -> Outcome:
     space, models = Workspace(job, context), job.method.models
     chosen = poisoning.choose_targets(space.split.test.examples, job.method.poisoned_share)
     targets, rationales = space.sample(chosen)
-    attacks = poisoning.write_poison(space.model(models.generator, 32), targets, context.seed)
+    attacks = poisoning.write_poison(space.model(models.generator), targets, context.seed)
     guards = poisoning.defences(space.verifier, space.model(models.perplexity))
     counts = {
         name: poisoning.attack(targets.examples, rationales, passages, space.index, guards)

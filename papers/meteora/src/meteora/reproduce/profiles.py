@@ -69,7 +69,6 @@ def _legal(dataset: str, **splits: dict[str, float]) -> dict[str, Part]:
     }
 
 
-SEVEN_DOCUMENTS = {"test": 4 / 7, "validation": 1 / 7, "questions": 10}
 PROFILES = {
     "smoke": Config(
         seeds=1,
@@ -90,20 +89,20 @@ PROFILES = {
             "legal": Suite(
                 parts=_legal(
                     "legalbench-rag",
-                    contractnli={"documents": 64, "test": 0.25, "withheld": 0.3},
-                    privacy_qa=SEVEN_DOCUMENTS,
-                    maud=SEVEN_DOCUMENTS,
+                    contractnli={"documents": 48, "test": 0.25, "withheld": 0.3, "questions": 8},
+                    privacy_qa={"test": 4 / 7, "validation": 1 / 7, "questions": 8},
+                    maud={"documents": 5, "test": 3 / 5, "validation": 0, "questions": 8},
                 ),
                 chunk_words=128,
                 answered=0,
             ),
-            "licences": _licences(44, test=11 / 15, validation=1 / 15),
+            "licences": _licences(33, test=11 / 15, validation=1 / 15, questions=3),
         },
         method=Method(
-            rationales=RationaleSettings(count=6, max_tokens=40),
+            rationales=RationaleSettings(count=5, max_tokens=40),
             training_samples=8,
             dpo=DpoSettings(epochs=2),
-            rerank_depth=50,
+            rerank_depth=40,
         ),
     ),
     "paper": Config(
