@@ -74,8 +74,8 @@ def _segments(document: Document, numbered: dict[int, Evidence]) -> Iterator[Seg
         elif len(text) <= 3 * CONTEXT:
             yield Segment(text, "plain")
         else:
-            yield Segment(text[:CONTEXT], "plain")
-            yield Segment(
-                text[CONTEXT:-CONTEXT], "folded" if len(text) <= LONGEST_FOLD else "omitted"
-            )
-            yield Segment(text[-CONTEXT:], "plain")
+            head = text.rfind(" ", 0, CONTEXT) + 1
+            tail = max(text.find(" ", -CONTEXT) + 1, len(text) - CONTEXT)
+            yield Segment(text[:head], "plain")
+            yield Segment(text[head:tail], "folded" if len(text) <= LONGEST_FOLD else "omitted")
+            yield Segment(text[tail:], "plain")

@@ -16,7 +16,7 @@ from meteora.index import Index
 from meteora.pipeline import Finding, Meteora
 
 WIDTH = 100
-EXCERPT = 280
+EXCERPT = 90  # characters shown of a chunk that is only context
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # a document must not drive the terminal
 
 
@@ -82,7 +82,9 @@ def _as_text(finding: Finding, index: Index) -> str:
         details = [f"DROPPED, {item.flag.kind}: {item.flag.reason}"] if item.flag else []
         details.append(f"{describe_choice(item, finding)}: {item.rationales[0].text}")
         text = one_spaced(chunk.text)
-        details.append(f"“{text[:EXCERPT]}{'…' if len(text) > EXCERPT else ''}”")
+        if item.choice.step == "expansion" and len(text) > EXCERPT:
+            text = f"{text[:EXCERPT]}…"
+        details.append(f"“{text}”")
         for detail in details:
             lines += textwrap.wrap(detail, WIDTH, initial_indent="    ", subsequent_indent="      ")
     return "\n".join(lines)
