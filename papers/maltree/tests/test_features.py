@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
+from icml26.hub import ModelUnavailable
 from maltree import Samples, read_samples
 from maltree.defaults import IMAGE_MODEL, TEXT_MODEL
 from maltree.features import parser_process
@@ -20,7 +21,6 @@ from maltree.features.executables import byte_histograms, describe
 from maltree.features.extraction import extract
 from maltree.features.fusion import fuse
 from maltree.features.image import ImageEncoder, byte_picture
-from maltree.features.pretrained import ModelUnavailable
 from maltree.features.reports import read_report
 from maltree.features.text import TextEncoder
 from maltree.reduction import Reducer, Training

@@ -1,7 +1,8 @@
 """CLD: accent-robust language detection with a convex head on a frozen speech encoder."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from icml26.exports import lazily
 
 if TYPE_CHECKING:
     from cld.detector import Detection, Detector
@@ -9,10 +10,6 @@ if TYPE_CHECKING:
 
 __all__ = ["ConvexClassifier", "Detection", "Detector"]
 
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `cld --help` does not wait for JAX."""
-    if name not in __all__:
-        raise AttributeError(f"module 'cld' has no attribute {name!r}")
-    module = "cld.estimator" if name == "ConvexClassifier" else "cld.detector"
-    return getattr(import_module(module), name)
+__getattr__ = lazily(
+    __name__, {"detector": ["Detection", "Detector"], "estimator": ["ConvexClassifier"]}
+)

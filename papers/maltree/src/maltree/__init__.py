@@ -1,7 +1,8 @@
 """MalTree: family trees of malware samples, checked against the dates they were first seen."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from icml26.exports import lazily
 
 if TYPE_CHECKING:
     from maltree.building import build
@@ -28,23 +29,17 @@ __all__ = [
     "write_newick",
 ]
 
-_MODULES = (
-    "samples",
-    "tree",
-    "newick",
-    "readers",
-    "building",
-    "temporal",
-    "rates",
-    "lineage",
-    "placement",
+__getattr__ = lazily(
+    __name__,
+    {
+        "building": ["build"],
+        "lineage": ["family_graph"],
+        "newick": ["read_newick", "write_newick"],
+        "placement": ["place"],
+        "rates": ["family_rates"],
+        "readers": ["read_samples"],
+        "samples": ["Samples"],
+        "temporal": ["validate"],
+        "tree": ["Tree", "robinson_foulds"],
+    },
 )
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `maltree --help` does not wait for numba."""
-    if name in __all__:
-        for module_name in _MODULES:
-            if hasattr(module := import_module(f"maltree.{module_name}"), name):
-                return getattr(module, name)
-    raise AttributeError(f"module 'maltree' has no attribute {name!r}")

@@ -1,7 +1,8 @@
 """UltraLIF: spiking neurons that are differentiable because they are built from a soft maximum."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from icml26.exports import lazily
 
 if TYPE_CHECKING:
     from ultralif.baselines import LIF, PLIF, AdaLIF, DSpike, DSpikePlus, FullPLIF, SigmaLIF
@@ -28,11 +29,12 @@ __all__ = [
     "hard_spikes",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `ultralif --help` does not wait for torch."""
-    if name in __all__:
-        for module_name in ("layer", "neurons", "baselines", "classifier"):
-            if hasattr(module := import_module(f"ultralif.{module_name}"), name):
-                return getattr(module, name)
-    raise AttributeError(f"module 'ultralif' has no attribute {name!r}")
+__getattr__ = lazily(
+    __name__,
+    {
+        "baselines": ["LIF", "PLIF", "AdaLIF", "DSpike", "DSpikePlus", "FullPLIF", "SigmaLIF"],
+        "classifier": ["Classifier"],
+        "layer": ["SpikingLayer", "State", "TimeDistributed", "hard_spikes"],
+        "neurons": ["UltraDLIF", "UltraDPLIF", "UltraLIF", "UltraPLIF"],
+    },
+)

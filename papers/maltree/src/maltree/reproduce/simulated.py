@@ -7,12 +7,12 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from icml26.harness import Context, NotRun, Outcome
+from icml26.hub import ModelUnavailable, loading
 from icml26.settings import Settings
 from icml26.tables import read_table
 from maltree.building import build, reroot
 from maltree.defaults import VIEWS
 from maltree.features.extraction import extract
-from maltree.features.pretrained import ModelUnavailable, loading
 from maltree.lineage import family_graph
 from maltree.newick import read_newick
 from maltree.rates import family_rates
