@@ -27,7 +27,7 @@ from mecat_bench.recipes import TaggerRecipe
 from mecat_bench.references import read_references
 from mecat_bench.reproduce.profiles import WHISPER_TINY
 
-NOISE = Sound(np.random.default_rng(0).normal(0, 0.1, RATE).astype(np.float32), RATE)
+NOISE = Sound(np.random.default_rng(0).normal(0, 0.1, 10 * RATE).astype(np.float32), RATE)
 DOG = Brief(
     Clip("dog", NOISE, "00A", 0.9, []),
     {"sound": [Finding("A dog barks throughout.")], "environment": [Finding("It is loud.")]},
@@ -86,14 +86,15 @@ def test_each_filter_turns_down_its_own_kind_of_fault():
 
 def test_mentions_of_absent_content_are_found_in_unseen_captions():
     entries = read_references("mecat-captions").entries
-    mentions = Mentions(entries[:-2000])
+    mentions = Mentions(entries[::2])
 
     def flagged(true_domain, claimed_domain):
-        texts = [e.texts["short"][1] for e in entries[-2000:] if e.domain == true_domain]
+        texts = [e.texts["short"][1] for e in entries[1::2] if e.domain == true_domain]
         return np.mean(mentions.of_absent_content(claimed_domain, texts) > 0.5)
 
     assert max(flagged(domain, domain) for domain in ("S00", "0M0", "00A")) < 0.1
-    assert min(flagged("SM0", "S00"), flagged("SM0", "0M0")) > 0.8
+    assert min(flagged("SM0", "S00"), flagged("SM0", "0M0")) > 0.75  # not all name both
+    assert mentions.of_absent_content("00A", ["A dog barks, with no speech or music."]) < 0.5
 
 
 def test_clap_gives_the_cosines_behind_its_own_logits(tmp_path):
@@ -112,13 +113,10 @@ def test_clap_gives_the_cosines_behind_its_own_logits(tmp_path):
     model.save_pretrained(tmp_path)
     processor.save_pretrained(tmp_path)
     texts, samples = ["a dog", "heavy rain falls"], NOISE.resampled(48_000).samples
-    inputs = processor(
-        text=texts,
-        audio=samples,
-        sampling_rate=48_000,
-        text_kwargs={"padding": True, "truncation": True},
-        return_tensors="pt",
-    )
+    inputs = {
+        **processor.tokenizer(texts, padding=True, return_tensors="pt"),
+        **processor.feature_extractor(samples, sampling_rate=48_000, return_tensors="pt"),
+    }
     expected = model(**inputs).logits_per_audio[0] / model.logit_scale_a.exp()
     np.testing.assert_allclose(
         clap_matcher(str(tmp_path))(DOG, texts), expected.detach(), atol=1e-5

@@ -51,7 +51,7 @@ class Record:
 
 def clip_key(name: str) -> str:
     """`clips/rain.wav` and `rain` are one clip, as are `3.0` and `3`."""
-    name = re.sub(r"^'(?=[=+\-@])", "", unicodedata.normalize("NFC", name).strip())
+    name = re.sub(r"^'(?=[=+\-@])", "", _tidy(name))
     stem, dot, suffix = name.rpartition(".")
     if dot and f".{suffix.lower()}" in AUDIO_SUFFIXES:
         return re.split(r"[/\\]", stem)[-1]
@@ -198,7 +198,12 @@ def _layout(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, list[
     if not fits:
         raise UserError(f"{path}: expected rows of a key and a caption")
     delimiter = min(fits, key=fits.__getitem__)
-    return [], split_rows(path, text, delimiter), delimiter
+    rows = split_rows(path, text, delimiter)
+    return [], itertools.dropwhile(lambda row: _is_title(row[1]), rows), delimiter
+
+
+def _is_title(cells: Sequence[str]) -> bool:
+    return len(cells) == 1 or cells[0] == "sep="
 
 
 def _check_quotes_close(path: Path, text: str, delimiter: str) -> None:

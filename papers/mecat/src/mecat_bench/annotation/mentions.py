@@ -1,5 +1,6 @@
 """Tells whether a text describes speech or music, as learnt from MECAT's own captions."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ from mecat_bench.tasks import contents_of
 
 CHECKED = ("speech", "music")
 CLIPS_A_SIDE = 1200
+JOINT = re.compile(r"[.;]|\b(?:while|with|over|amid|alongside|accompanied by)\b")
+DENIAL = re.compile(r"\b(no|not|nobody|without|absence|devoid|lack\w*)\b[^.;]*")
 
 
 class Mentions:
@@ -24,24 +27,26 @@ class Mentions:
             having = _spread([e for e in entries if content in contents_of(e.domain)])
             lacking = _spread([e for e in entries if content not in contents_of(e.domain)])
             present = [e.texts[aspect][0] for e in having for aspect in ("short", content)]
-            # The last caption of an absent aspect is a denial, such as "No speech detected".
-            absent = [texts[-1] for entry in lacking for texts in entry.texts.values()]
-            classifier = make_pipeline(
-                TfidfVectorizer(ngram_range=(1, 2), min_df=2),
-                LogisticRegression(C=10, solver="liblinear"),
-            )
-            self._classifiers[content] = classifier.fit(
-                present + absent, [1] * len(present) + [0] * len(absent)
-            )
+            absent = [e.texts[aspect][0] for e in lacking for aspect in e.texts]
+            absent += [""] * len(lacking)  # so that unknown words raise no alarm
+            self._classifiers[content] = make_pipeline(
+                TfidfVectorizer(preprocessor=_affirmed, min_df=2),
+                LogisticRegression(C=10, class_weight="balanced", solver="liblinear"),
+            ).fit(present + absent, [1] * len(present) + [0] * len(absent))
 
     def of_absent_content(self, domain: str, texts: Sequence[str]) -> NDArray[np.float64]:
         """The probability that each text describes something that the domain lacks."""
-        chances = [
-            classifier.predict_proba(texts)[:, 1]
-            for content, classifier in self._classifiers.items()
-            if content not in contents_of(domain)
-        ]
-        return np.max([np.zeros(len(texts)), *chances], axis=0)
+        chances = np.zeros(len(texts))
+        for content, classifier in self._classifiers.items():
+            if content not in contents_of(domain):
+                for index, text in enumerate(texts):  # by clause, or the rest would outvote it
+                    clauses = JOINT.split(_affirmed(text))
+                    chances[index] = max(chances[index], *classifier.predict_proba(clauses)[:, 1])
+        return chances
+
+
+def _affirmed(text: str) -> str:
+    return DENIAL.sub(" ", text.lower())
 
 
 def _spread(entries: Sequence[Entry]) -> Sequence[Entry]:
