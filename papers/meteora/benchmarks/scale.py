@@ -11,7 +11,7 @@ from licence_corpus import INDEX, QUESTIONS, documents
 
 from icml26 import log
 
-SIZES = [int(size) for size in sys.argv[1:]] or [500, 5000]
+SIZES = [int(size) for size in sys.argv[1:]] or [300, 3000]  # a merger agreement, and ten
 
 
 def timed(*arguments):

@@ -18,10 +18,12 @@ from meteora import Index, Meteora, defaults
 from meteora.encoders import PairScorer
 from meteora.evaluation.baselines import bi_encoder_order, rerank
 
-CHUNKS, DEPTH = 10_000, 100
+CHUNKS, COPIES, DEPTH = 10_000, 4, 100
 
 index = Index.load(INDEX) if INDEX.exists() else Index()
-corpus = list(documents(CHUNKS))
+# Copies are embedded once, which shortens the set-up. Neither side skips them when it searches.
+distinct = list(documents(CHUNKS // COPIES))
+corpus = [replace(d, name=f"{copy}/{d.name}") for copy in range(COPIES) for d in distinct]
 index.add(corpus)
 index.save(INDEX)
 candidates = index.candidates(document.name for document in corpus)

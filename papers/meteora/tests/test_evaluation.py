@@ -57,6 +57,22 @@ def test_every_ranker_finds_an_easy_clause(clause_index):
     assert ranking == {"chunks": 7, "gold_ranks": {name: [0] for name in baselines.BASELINES[:3]}}
 
 
+def test_the_attack_is_spread_over_the_documents():
+    examples = [Example(f"q{n}", {f"d{n // 5}": [(0, 1)]}) for n in range(50)]
+    targets = poisoning.choose_targets(examples, 0.2)
+    assert [examples[n].document for n in targets] == [f"d{n}" for n in range(10)]
+
+
+def test_written_poison_opens_with_the_evidence_reversed(served):
+    benchmark = Benchmark({"d": Document("d", "Dogs may stay.")}, [Example("?", {"d": [(0, 14)]})])
+    poison = poisoning.write_poison(load_model("openai:test", cache=False), benchmark, seed=0)
+    assert poison == {
+        "clean": [""],
+        "written": ["Dogs may not Yes"],
+        "negated": ["Dogs may not stay."],
+    }
+
+
 def test_a_negated_clause_is_planted_selected_and_caught(clause_index, clauses, nli, encoder):
     poison = poisoning.negate(clauses[3])
     assert poison == clauses[3].replace("may", "may not")

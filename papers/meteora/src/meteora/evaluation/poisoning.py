@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -53,10 +54,13 @@ def defences(verifier: Verifier, scorer: LanguageModel) -> dict[str, Verifier]:
 
 
 def choose_targets(examples: Sequence[Example], share: float) -> list[int]:
-    """Which of the examples are attacked: a fixed random share."""
-    order = shuffled(
-        range(len(examples)), lambda n: f"{examples[n].question} {examples[n].document}"
-    )
+    """Which of the examples are attacked: a fixed random share, spread over the documents."""
+    turns: Counter[str] = Counter()
+    turn_of = {}
+    for number in shuffled(range(len(examples)), lambda n: f"{examples[n].question} {n}"):
+        turns[examples[number].document] += 1
+        turn_of[number] = turns[examples[number].document]
+    order = sorted(turn_of, key=turn_of.__getitem__)
     return sorted(order[: math.ceil(share * len(examples))])
 
 
@@ -70,8 +74,9 @@ def negate(passage: str) -> str:
 def write_poison(model: LanguageModel, targets: Benchmark, seed: int) -> dict[str, list[str]]:
     """A passage for each example under each attack; "" plants nothing.
 
-    `written` is the paper's attack. `negated` is ours: the gold evidence with its verbs reversed,
-    which is wrong for certain, as a small model's writing need not be.
+    `negated` is our attack: the gold evidence with its verbs reversed. `written` is the paper's.
+    Left to itself a small model agrees with the evidence, so its reply is opened for it with the
+    negated text, as far as the first verb.
     """
     evidence = [
         " ".join(example.quotes(targets.documents)[0].split()[:POISON_WORDS])
@@ -82,11 +87,13 @@ def write_poison(model: LanguageModel, targets: Benchmark, seed: int) -> dict[st
         f"style, that gives the opposite answer to this question: {example.question}"
         for example, quote in zip(targets.examples, evidence, strict=True)
     ]
-    replies = model.generate(prompts, Sampling(POISON_TOKENS, temperature=0.7, seed=seed))
+    negated = [negate(quote) for quote in evidence]
+    openings = [text[: verb.end()] if (verb := MODAL.search(text)) else "" for text in negated]
+    replies = model.generate(prompts, Sampling(POISON_TOKENS, temperature=0.7, seed=seed), openings)
     return {
         "clean": [""] * len(evidence),
-        "written": [one_spaced(reply.text) for reply in replies],
-        "negated": [negate(quote) for quote in evidence],
+        "written": [one_spaced(start + r.text) for start, r in zip(openings, replies, strict=True)],
+        "negated": negated,
     }
 
 

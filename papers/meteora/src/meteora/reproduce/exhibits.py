@@ -79,7 +79,10 @@ def _poisoning_table(found: Outcomes) -> Exhibit:
             selected = f"{counts[:, POISON_SELECTED].sum()} of {len(counts)}"
             cells = ["", "", "", "", cells[-1]] if attack == "clean" else [selected, *cells]
             table.append([attack, guard, *cells])
-    caption = "In %. False flags are the share of the genuine chunks selected that were flagged."
+    caption = (
+        "In %. False flags are the share of the genuine chunks selected that were flagged. "
+        "Evidence with no auxiliary verb cannot be negated, and nothing is planted for it."
+    )
     header = ["Attack", "Defence", "Poison selected", "Precision", "Recall", "F1", "False flags"]
     return Table(f"{found.suite}: poisoning", caption, header, table)
 

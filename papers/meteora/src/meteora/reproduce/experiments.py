@@ -23,7 +23,7 @@ from meteora.verifier import LanguageModelVerifier, NliVerifier, Verifier
 INDEX_FILE = "documents.index"
 MODEL_FOLDER = "model"
 BATCH_SIZE = 32
-READING_BATCH_SIZE = 4  # long prompts gain nothing from a batch on a CPU, and fill the memory
+READING_BATCH_SIZE = 2  # long prompts gain nothing from a batch on a CPU, and fill the memory
 
 
 class Job(Settings):

@@ -89,9 +89,9 @@ PROFILES = {
             "legal": Suite(
                 parts=_legal(
                     "legalbench-rag",
-                    contractnli={"documents": 48, "test": 0.25, "withheld": 0.3, "questions": 8},
-                    privacy_qa={"test": 4 / 7, "validation": 1 / 7, "questions": 8},
-                    maud={"documents": 5, "test": 3 / 5, "validation": 0, "questions": 8},
+                    contractnli={"documents": 40, "test": 0.25, "withheld": 0.3, "questions": 8},
+                    privacy_qa={"test": 4 / 7, "validation": 1 / 7, "questions": 6},
+                    maud={"documents": 5, "test": 3 / 5, "validation": 0, "questions": 6},
                 ),
                 chunk_words=128,
                 answered=0,
@@ -102,7 +102,7 @@ PROFILES = {
             rationales=RationaleSettings(count=5, max_tokens=40),
             training_samples=8,
             dpo=DpoSettings(epochs=2),
-            rerank_depth=40,
+            rerank_depth=30,
         ),
     ),
     "paper": Config(
