@@ -91,6 +91,30 @@ def test_a_reply_ends_before_its_stop_string(plain):
     assert (cut.text, cut.finish) == (whole.text.partition(stop)[0], "stop")
 
 
+def test_rows_that_finish_early_leave_the_others_unchanged(plain, monkeypatch):
+    monkeypatch.setattr("icml26.llm.decoding.SPARE_TOKENS", 3)
+    sampling = Sampling(max_tokens=30, temperature=2, stop=["e", "a"])
+    together = plain.client().generate(PROMPTS * 4, sampling, PREFILLS * 4)
+    assert together == plain.client(batch_size=1).generate(PROMPTS * 4, sampling, PREFILLS * 4)
+    assert len({len(reply.text) for reply in together}) > 3
+
+
+def test_a_model_with_windowed_attention_gives_the_librarys_greedy_reply(tmp_path):
+    plain = Plain(tmp_path, "causal")
+    sizes = {k: v for k, v in plain.model.config.to_dict().items() if k.startswith(("hid", "num"))}
+    config = transformers.MistralConfig(**sizes, vocab_size=len(plain.tokenizer), sliding_window=8)
+    torch.manual_seed(0)
+    plain.model = transformers.MistralForCausalLM(config).eval()
+    plain.model.save_pretrained(tmp_path)
+    for prompt, reply in zip(PROMPTS, plain.client().generate(PROMPTS, Sampling(12)), strict=True):
+        turns = [{"role": "user", "content": prompt}]
+        inputs = plain.tokenizer.apply_chat_template(
+            turns, add_generation_prompt=True, return_tensors="pt"
+        )
+        expected = plain.model.generate(**inputs, max_new_tokens=12)[0, inputs.input_ids.shape[1] :]
+        assert reply.text == plain.tokenizer.decode(expected, skip_special_tokens=True)
+
+
 def test_perplexity_is_the_exponent_of_the_models_loss(plain):
     if not plain.causal:
         with pytest.raises(UserError, match="needs a causal model"):
