@@ -97,7 +97,8 @@ def whole_benchmark(entries):
         start = time.perf_counter()
         subprocess.run([*command, "--encoder", MINILM, "--fluency", "off"], check=True)
     minutes, peak = (time.perf_counter() - start) / 60, peak_gigabytes(resource.RUSAGE_CHILDREN)
-    print(f"all {len(entries):,} clips in nine groups: {minutes:.1f} min, {peak:.2f} GB")
+    busy = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) / 60
+    print(f"all {len(entries):,} clips: {minutes:.1f} min, {busy:.1f} CPU min, {peak:.2f} GB")
 
 
 if __name__ == "__main__":

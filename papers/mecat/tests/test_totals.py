@@ -1,5 +1,7 @@
 """Totals against the published ones; intervals and tests against SciPy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,7 +10,7 @@ from mecat_bench import Scores
 from mecat_bench.predictions import Predictions
 from mecat_bench.references import Entry, Group
 from mecat_bench.reproduce.published import CURRENT, SUPERSEDED
-from mecat_bench.scoring import Scorecard
+from mecat_bench.scoring import Scorecard, score_groups
 from mecat_bench.tasks import answer_subtask
 from mecat_bench.totals import Ledger, estimate, holm, permutation_p
 
@@ -26,6 +28,16 @@ def ledger(groups):
 def test_the_weights_give_the_published_totals_and_not_the_withdrawn_ones():
     assert all(abs(row.recomputed - row.total) < 0.051 for row in CURRENT)
     assert all(abs(row.recomputed - row.total) > 0.3 for row in SUPERSEDED)
+
+
+def test_a_score_near_the_pole_is_reported_or_clamped(capsys):
+    near = Scores(np.array([0.5, -0.099]), np.array([0.5, 0.1]), np.zeros(2, bool))
+    scorer = SimpleNamespace(targets=lambda references: None, score=lambda *_: near)
+    groups = [Group(answer_subtask("a"), [Entry(key, texts={"text": ["x"]}) for key in "ab"])]
+    for clamp, dates in ((False, [0.5, -19.8]), (True, [0.5, 0])):
+        (card,) = score_groups(groups, [Predictions("toy", {})], scorer, clamp)
+        np.testing.assert_allclose(card.scores[0].date, dates, atol=1e-3)
+        assert ("move a by -990.0 points" in capsys.readouterr().err) != clamp
 
 
 def test_categories_count_equally_whatever_their_size():

@@ -39,6 +39,9 @@ Domains = Annotated[
     list[str] | None,
     Option("--domain", help=f"Score only this domain; repeatable: {', '.join(DOMAINS)}."),
 ]
+Clamp = Annotated[
+    bool, Option("--clamp", help="Count a negative similarity as 0. The official scorer does not.")
+]
 Concurrency = Annotated[int, Option(min=1, max=256, help="Prompts at a time.")]
 
 app = cli.paper_app("mecat", "Score audio captions with DATE, and build benchmarks from audio.")
@@ -57,13 +60,16 @@ def score(
     fluency: Fluency = None,
     missing: MissingOption = Missing.error,
     domains: Domains = None,
+    clamp: Clamp = False,
     device: DeviceOption = Device.auto,
     as_json: JsonOption = False,
 ) -> None:
     """Score one system's captions or answers with DATE."""
     from mecat_bench.commands import scores
 
-    how = scores.Options(references, encoder, fluency, missing.value, domains or [], device.value)
+    how = scores.Options(
+        references, encoder, fluency, missing.value, domains or [], clamp, device.value
+    )
     scores.score(predictions, how, per_clip, as_json)
 
 
@@ -83,6 +89,7 @@ def compare(
     fluency: Fluency = None,
     missing: MissingOption = Missing.error,
     domains: Domains = None,
+    clamp: Clamp = False,
     device: DeviceOption = Device.auto,
     as_json: JsonOption = False,
 ) -> None:
@@ -91,7 +98,9 @@ def compare(
         raise typer.BadParameter("give two or more different systems")
     from mecat_bench.commands import scores
 
-    how = scores.Options(references, encoder, fluency, missing.value, domains or [], device.value)
+    how = scores.Options(
+        references, encoder, fluency, missing.value, domains or [], clamp, device.value
+    )
     scores.compare(predictions, how, html, top, as_json)
 
 

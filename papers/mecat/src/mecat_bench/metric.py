@@ -1,7 +1,7 @@
 """DATE: the harmonic mean of how well a caption fits its clip, and how few other clips it fits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -33,6 +33,10 @@ class Scores:
         """2·S·D / (S + D + 1e-8), unclamped."""
         s, d = self.similarity, self.discriminability
         return 2 * s * d / (s + d + 1e-8)
+
+    def clamped(self) -> "Scores":
+        """With a negative similarity counted as 0, which removes DATE's pole at S = −D."""
+        return replace(self, similarity=self.similarity.clip(min=0))
 
 
 @dataclass(frozen=True)

@@ -61,4 +61,4 @@ def _findings(expert: Expert, clip: Clip) -> list[Finding]:
 
 def annotate(briefs: Sequence[Brief], writer: Writer, filters: Filters) -> Iterator[Annotation]:
     for brief in writer.reason(briefs):
-        yield Annotation(brief, filters(brief, writer.captions(brief) + writer.questions(brief)))
+        yield Annotation(brief, filters(brief, writer.write(brief)))

@@ -27,6 +27,7 @@ CAPTIONS = {
     "sound": "In one sentence, describe only the sound events, leaving out speech and music.",
     "environment": "In one sentence, describe only the recording quality and the acoustic space.",
 }
+ASK = "Ask a listener one short question about this clip, on {}."
 QUESTIONS = {
     "direct_perception": ("basic", "which sounds can be heard"),
     "sound_characteristics": ("intermediate", "the pitch, pace or loudness of the main sound"),
@@ -35,7 +36,7 @@ QUESTIONS = {
     "inference_judgement": ("complex", "what is probably going on"),
     "application_context": ("complex", "what it could be used for"),
 }
-THOUGHT_TOKENS, LONG_TOKENS, SENTENCE_TOKENS, QUESTION_TOKENS = 128, 72, 48, 32
+THOUGHT_TOKENS, CAPTION_TOKENS, ANSWER_TOKENS = 112, 56, 36
 TEMPERATURE, TOP_P = 0.6, 0.9
 
 
@@ -87,39 +88,31 @@ class Writer:
             for brief, reply in zip(briefs, replies, strict=True)
         ]
 
-    def captions(self, brief: Brief) -> list[Draft]:
-        """For each aspect that the clip's domain has."""
+    def write(self, brief: Brief) -> list[Draft]:
+        """Captions of each aspect that the clip has, and questions of different categories."""
         absent = set(CONTENTS) - set(contents_of(brief.clip.domain))
-        aspects = [
-            each for each in ASPECTS if each not in absent for _ in range(self._style.captions)
-        ]
-        replies = self._ask([brief.asking(CAPTIONS[aspect]) for aspect in aspects], LONG_TOKENS)
-        return [
-            Draft(aspect, first_sentences(reply, 2 if aspect == "long" else 1))
-            for aspect, reply in zip(aspects, replies, strict=True)
-        ]
-
-    def questions(self, brief: Brief) -> list[Draft]:
-        """Each of another category, for as long as they last."""
+        aspects = [a for a in ASPECTS if a not in absent for _ in range(self._style.captions)]
         entropy = [self._seed, *hashlib.sha256(brief.clip.key.encode()).digest()]
         order = np.random.default_rng(entropy).permutation(CATEGORIES)
         categories = np.resize(order, self._style.questions).tolist()
-        requests = [
-            f"Ask a listener one short question about this clip, on {QUESTIONS[category][1]}."
-            for category in categories
+        requests = [CAPTIONS[aspect] for aspect in aspects]
+        requests += [ASK.format(QUESTIONS[category][1]) for category in categories]
+        replies = self._ask([brief.asking(request) for request in requests], CAPTION_TOKENS)
+        captions = [
+            Draft(aspect, first_sentences(reply, 2 if aspect == "long" else 1))
+            for aspect, reply in zip(aspects, replies, strict=False)
         ]
-        replies = self._ask([brief.asking(request) for request in requests], QUESTION_TOKENS)
-        questions = [_question_in(reply) for reply in replies]
+        questions = [_question_in(reply) for reply in replies[len(aspects) :]]
         asked = list(filter(None, questions))
         answers = dict(zip(asked, self.answers(brief, asked), strict=True))
-        return [
+        return captions + [
             Draft(category, answers.get(question, ""), question)
             for category, question in zip(categories, questions, strict=True)
         ]
 
     def answers(self, brief: Brief, questions: Sequence[str]) -> list[str]:
         prompts = [brief.asking(f"Answer in one short sentence: {each}") for each in questions]
-        return [first_sentences(reply, 1) for reply in self._ask(prompts, SENTENCE_TOKENS)]
+        return [first_sentences(reply, 1) for reply in self._ask(prompts, ANSWER_TOKENS)]
 
     def _ask(self, prompts: Sequence[Sequence[Message]], tokens: int) -> list[Reply]:
         sampling = Sampling(tokens + self._style.extra_tokens, TEMPERATURE, TOP_P, self._seed)

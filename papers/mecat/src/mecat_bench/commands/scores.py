@@ -29,6 +29,7 @@ class Options:
     fluency: str | None
     missing: Missing
     domains: Sequence[str]
+    clamp: bool
     device: str
 
 
@@ -93,7 +94,7 @@ def _evaluate(paths: Sequence[Path], options: Options) -> tuple[list[Scorecard],
         if options.encoder != defaults.ENCODER:
             raise
         raise UserError(f"{error}; --encoder names another") from error
-    cards = score_groups(groups, systems, scorer)
+    cards = score_groups(groups, systems, scorer, options.clamp)
     scored = [group.subtask for group in groups]
     return cards, {
         "format": FORMAT,
@@ -103,6 +104,7 @@ def _evaluate(paths: Sequence[Path], options: Options) -> tuple[list[Scorecard],
         "encoder_version": scorer.encoder.source.version(),
         "fluency": fluency,
         "missing": options.missing,
+        "clamped": options.clamp,
         "not_scored": [each.name for each in benchmark.subtasks if each not in scored],
         **summarise(cards, reports),
     }
@@ -133,6 +135,8 @@ def _print_conditions(result: Mapping[str, Any], systems: Sequence[Mapping[str, 
     print(f"\nPoints out of 100, with 95% intervals over clips. Encoder: {result['encoder']}.")
     if result["not_scored"]:
         print(f"Not scored, and left out of the total: {', '.join(result['not_scored'])}.")
+    if result["clamped"]:
+        print("Negative similarities count as 0.")
     if not result["fluency"]:
         print("Fluency penalty: off.")
         return

@@ -160,7 +160,7 @@ def _answer(questions: Benchmark, done: Mapping[str, Annotation], writer: Writer
 
 
 class _Judge:
-    """Scores texts on the clips at hand, with no fluency penalty. An empty text scores 0."""
+    """Scores on the clips at hand, clamped and with no fluency penalty. An empty text gets 0."""
 
     def __init__(self, job: Captioning, context: Context, clips: Mapping[str, Path]) -> None:
         self._scorer, self._context = Scorer.load(job.encoder, device=context.device), context
@@ -179,7 +179,9 @@ class _Judge:
 
     def score(self, source: Source, systems: Mapping[str, Texts]) -> None:
         predictions = [Predictions(name, texts) for name, texts in systems.items()]
-        for card in score_groups(self.benchmark(source).groups(), predictions, self._scorer):
+        for card in score_groups(
+            self.benchmark(source).groups(), predictions, self._scorer, clamp=True
+        ):
             ledger = Ledger.of(card)
             weights = np.broadcast_to(ledger.weights, ledger.counts.shape)
             self.totals[card.system.name] = ledger.means()[0, 0, -1]

@@ -120,5 +120,6 @@ def describe_scale(config: Config) -> str:
         f"most {config.separation_clips:,} clips of each corpus, a quarter of them only as the "
         "source of generic captions, and no fluency penalty. The fluency detector is a fine-tuned "
         f"{named(config.detector.encoder)}. The captioner is {tagger}, {named(models.whisper)} and "
-        f"{named(models.writer)}, run once on {BY_NAME[config.clips.dataset].size:,} clips."
+        f"{named(models.writer)}, run once on {BY_NAME[config.clips.dataset].size:,} clips, "
+        "and scored with --clamp."
     )
