@@ -48,6 +48,9 @@ def test_a_repeated_prompt_is_sampled_afresh_without_relying_on_n(monkeypatch):
         (completion(None, "length"), Reply("", "length")),
         (completion(None), Reply("", "refused")),
         (completion("some", "content_filter"), Reply("some", "refused")),
+        (completion("some", "abort"), Reply("some", "refused")),
+        (failure(400, code="content_policy_violation"), Reply("", "refused")),
+        (completion([{"type": "text", "text": "parts"}]), Reply("parts", "stop")),
         (completion("whole", None), Reply("whole", "stop")),
         (completion("one|two", "length"), Reply("one", "stop")),
     ],
@@ -69,6 +72,13 @@ def test_audio_is_sent_and_tells_requests_apart(monkeypatch):
         served(batch_size=1).generate([[Message("user", "What?", wav)] for wav in (b"1", b"2")])
     parts = [body["messages"][0]["content"][0]["input_audio"] for body in received]
     assert [base64.b64decode(part["data"]) for part in parts] == [b"1", b"2"]
+
+
+def test_a_refusal_is_asked_again(monkeypatch, tmp_path):
+    script = iter([completion(None), completion("<think>Hm.</think> Yes")])
+    with chat_server(monkeypatch, lambda body: next(script)):
+        answers = [served(tmp_path / "replies").generate(["a"])[0].answer for _ in range(3)]
+    assert answers == ["", "Yes", "Yes"]
 
 
 def test_passing_faults_are_retried(monkeypatch):

@@ -18,6 +18,7 @@ from icml26 import log
 from icml26.data import DataUnavailable
 from icml26.errors import one_line
 from icml26.harness.units import NotRun
+from icml26.hub import ModelUnavailable
 
 Key = TypeVar("Key")
 
@@ -37,7 +38,7 @@ def _attempt(call: Callable[[], None], threads: int | None) -> Trouble | None:
     try:
         with _thread_pools.limit(limits=threads) if threads else nullcontext():
             call()
-    except (NotRun, DataUnavailable) as missing:
+    except (NotRun, DataUnavailable, ModelUnavailable) as missing:
         return Trouble("not run", str(missing))
     except Exception as error:
         return Trouble("failed", one_line(error), traceback.format_exc())

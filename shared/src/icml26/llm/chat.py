@@ -1,5 +1,6 @@
 """What goes to a language model, and what comes back."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -41,6 +42,11 @@ class Reply:
 
     text: str
     finish: Finish
+
+    @property
+    def answer(self) -> str:
+        """The text without the thinking that some models put before it."""
+        return re.sub(r"(?s)^.*</think>|<think>.*", "", self.text).strip()
 
     def ending_before(self, stops: Sequence[str]) -> "Reply":
         found = [self.text.index(stop) for stop in stops if stop in self.text]

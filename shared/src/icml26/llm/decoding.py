@@ -67,19 +67,19 @@ class RoomyLayer(DynamicLayer):
     _buffers: tuple[Tensor, ...] = ()
     _view: Tensor | None = None
 
-    def update(self, new_keys: Tensor, new_values: Tensor, *_: Any, **__: Any) -> Any:
+    def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> Any:
         if not self.is_initialized:
-            return super().update(new_keys, new_values)
+            return super().update(key_states, value_states)
         old: Any = (self.keys, self.values)
         start = old[0].shape[2]
-        end = start + new_keys.shape[2]
+        end = start + key_states.shape[2]
         if self.keys is not self._view or end > self._buffers[0].shape[2]:
             self._buffers = tuple(
                 each.new_empty(*each.shape[:2], end + SPARE_TOKENS, each.shape[3]) for each in old
             )
             for buffer, each in zip(self._buffers, old, strict=True):
                 buffer[:, :, :start] = each
-        for buffer, new in zip(self._buffers, (new_keys, new_values), strict=True):
+        for buffer, new in zip(self._buffers, (key_states, value_states), strict=True):
             buffer[:, :, start:end] = new
         self.keys, self.values = (buffer[:, :, :end] for buffer in self._buffers)
         self._view = self.keys

@@ -20,7 +20,7 @@ Item = TypeVar("Item", Request, str)
 
 
 class LanguageModel(ABC):
-    """Results come back in the order asked. Each is cached as soon as it is known."""
+    """Results come back in the order asked. All but refusals are cached as they come."""
 
     def __init__(self, name: str, batch_size: int, cache: ReplyCache) -> None:
         self.name, self.batch_size, self._cache = name, batch_size, cache
@@ -84,7 +84,8 @@ class LanguageModel(ABC):
             with log.progress(self.name, len(missing)) as advance:
                 for index, value in compute(list(missing.values())):
                     known[missing_keys[index]] = value
-                    self._cache.put(missing_keys[index], value)
+                    if not (isinstance(value, dict) and value["finish"] == "refused"):
+                        self._cache.put(missing_keys[index], value)
                     advance(1)
         return [known[key] for key in keys]
 

@@ -139,7 +139,7 @@ class Network(ABC):
         return self.tokenizer.decode(tokens, skip_special_tokens=True)
 
     def _padded(self, rows: Sequence[list[int]], shared: int = 0) -> tuple[Tensor, Tensor]:
-        """Ids and mask, (batch, tokens), with the padding after each row's first `shared` tokens."""
+        """Ids and mask, (batch, tokens), padded after each row's first `shared` tokens."""
         width = max(map(len, rows))
         ids = [row[:shared] + [self.pad] * (width - len(row)) + row[shared:] for row in rows]
         mask = [

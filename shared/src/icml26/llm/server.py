@@ -22,6 +22,13 @@ Result = TypeVar("Result")
 
 RETRIES = 4  # all by the SDK, which honours Retry-After
 TOP_LOGPROBS = 20
+FINISHES: dict[str | None, Finish] = {
+    "stop": "stop",
+    "eos": "stop",
+    None: "stop",
+    "length": "length",
+}
+POLICY_CODES = ("content_policy_violation", "content_filter", "invalid_prompt")
 DISPENSABLE = ("max_tokens", "temperature", "top_p", "stop", "seed")
 
 
@@ -58,12 +65,15 @@ class ServedModel(LanguageModel):
                 seed=request.seed,
                 **({"stop": stops} if stops else {}),
             )
-            text = choice.message.content or ""
-            finish: Finish = "stop"
-            if choice.finish_reason == "length":
-                finish = "length"
-            elif choice.message.content is None or choice.finish_reason == "content_filter":
-                finish = "refused"
+            if choice is None:
+                return Reply("", "refused")
+            content, finish = choice.message.content, FINISHES.get(choice.finish_reason, "refused")
+            if isinstance(content, list):
+                content = "".join(part.get("text", "") for part in content)
+            text, finish = (
+                content or "",
+                "refused" if (content, finish) == (None, "stop") else finish,
+            )
             if request.prefill:
                 echoed = text.lstrip().startswith(request.prefill.strip())
                 text = text.lstrip().removeprefix(request.prefill.strip())
@@ -90,7 +100,7 @@ class ServedModel(LanguageModel):
             choice = self._complete(
                 request, opening + question, max_tokens=1, logprobs=True, top_logprobs=TOP_LOGPROBS
             )
-            tokens = choice.logprobs and choice.logprobs.content
+            tokens = choice and choice.logprobs and choice.logprobs.content
             if not (tokens and tokens[0].top_logprobs):
                 raise UserError(f"{self.name}: the server gives no log-probabilities for it")
             return _label_scores(labels, tokens[0].top_logprobs)
@@ -125,7 +135,7 @@ class ServedModel(LanguageModel):
             raise failures[0]
 
     def _complete(self, request: Request, addition: str, **settings: Any) -> Any:
-        """The first choice of a completion. `addition` goes at the end of the last message."""
+        """The first choice, or None if policy forbids it. `addition` ends the last message."""
         *earlier, last = request.messages
         last = replace(last, content="\n\n".join(filter(None, (last.content, addition))))
         messages = [_as_json(message) for message in (*earlier, last)]
@@ -138,6 +148,8 @@ class ServedModel(LanguageModel):
                     model=self._model, messages=messages, **sent
                 )
             except openai.BadRequestError as error:
+                if error.code in POLICY_CODES:
+                    return None
                 self._do_without(error, sent)
                 continue
             except (openai.APIError, ValueError) as error:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from icml26.harness import Context, NotRun, Outcome
-from icml26.hub import ModelUnavailable, loading
+from icml26.hub import loading
 from icml26.settings import Settings
 from icml26.tables import read_table
 from maltree.building import build, reroot
@@ -68,10 +68,7 @@ def features(settings: Encoders, context: Context) -> Outcome:
     if image_model == UNTRAINED:
         image_model = _untrained_resnet(context.folder / "resnet")
     programs, reports = [history / "programs"], [history / "reports"]
-    try:
-        found = extract(programs, reports, VIEWS, settings.text_model, image_model, context.device)
-    except ModelUnavailable as error:
-        raise NotRun(str(error)) from error
+    found = extract(programs, reports, VIEWS, settings.text_model, image_model, context.device)
     labels = read_samples(history / "labels.csv")
     for name, views in FUSIONS.items():
         write_samples(found.fused(views).labelled_by(labels), context.folder / f"{name}.parquet")
