@@ -16,10 +16,11 @@ from icml26.llm import Reply
 from mecat_bench.annotation.evidence import Clip, Finding
 from mecat_bench.annotation.filters import clap_matcher, load_filters
 from mecat_bench.annotation.mentions import Mentions
+from mecat_bench.annotation.replies import caption_in, question_in
 from mecat_bench.annotation.settings import Thresholds
 from mecat_bench.annotation.tagger import Tagger
 from mecat_bench.annotation.tagger_training import held_out, labelled_folders, train_tagger
-from mecat_bench.annotation.writing import THINK, Brief, Draft, first_sentences
+from mecat_bench.annotation.writing import THINK, Brief, Draft
 from mecat_bench.clips import RATE, read_clip
 from mecat_bench.defaults import MINILM, NLI
 from mecat_bench.example import write_sounds
@@ -61,13 +62,23 @@ def test_the_tagger_learns_sounds_alone_and_together(trained):
             "length",
             'A man says "Stop. Now!" at 1.5 s.',
         ),
+        ("Sure! Someone speaks quietly. Rain falls.", "stop", "Someone speaks quietly."),
+        ("### Caption\nA U.S. Army band plays.", "stop", "A U.S. Army band plays."),
+        ("Great.", "stop", ""),
         ("A dog barks while", "length", ""),
         ("<think>It may be a dog. Or", "length", ""),
         ("I cannot help.", "refused", ""),
     ],
 )
 def test_only_whole_sentences_become_captions(text, finish, expected):
-    assert first_sentences(Reply(text, finish), 1) == expected
+    assert caption_in(Reply(text, finish), 1) == expected
+
+
+@pytest.mark.parametrize(
+    "question", ["Which is louder: rain or wind?", 'When he says "hello. Go", what else is heard?']
+)
+def test_a_question_is_kept_whole(question):
+    assert question_in(Reply(f"Okay! I will ask. {question} Rain.", "stop")) == question
 
 
 def test_each_filter_turns_down_its_own_kind_of_fault():

@@ -59,12 +59,27 @@ def test_a_folders_files_are_told_apart_by_name(tmp_path):
         "audiocap_id,youtube_id,start_time,caption\n1,a,0,x\n2,b,0,z\n3,a,0,y\n",
         "file_name,caption_1,caption_2\na.wav,x,y\nb.wav,z,\n",
         "a,x,y\nb,z\n",
+        "id,captions,prediction\na,\"['x', 'y']\",p\nb,['z'],q\n",
         '{"key": "a", "references": ["x", "y"]}\n{"key": "b", "references": "z"}',
     ],
 )
 def test_any_number_of_references(tmp_path, content):
     (group,) = read_references(saved(tmp_path, "references", content)).groups()
     assert group.references == [["x", "y"], ["z"]]
+
+
+def test_predictions_are_not_confused_with_the_answers_beside_them(tmp_path, capsys):
+    both = saved(tmp_path, "both.csv", "file_name,question,answer,response\na.wav,Who?,gold,said\n")
+    (entry,) = read_references(both).entries
+    assert (entry.clip, entry.texts) == ("a", {"text": ["gold"]})
+    assert read_predictions(both).get(entry.key, "text") == "said"
+    assert "scoring response, and ignoring answer" in capsys.readouterr().err
+
+
+def test_a_question_with_its_own_id_names_its_clip(tmp_path):
+    line = '{"id": "q1", "audio": "x/a.wav", "question": "Who?", "answer": "A dog"}'
+    (entry,) = read_references(saved(tmp_path, "qa.jsonl", line)).entries
+    assert (entry.key, entry.clip) == ("q1", "a")
 
 
 def test_the_built_in_groups_have_the_published_sizes():
@@ -90,9 +105,13 @@ def test_the_built_in_groups_have_the_published_sizes():
         (read_predictions, "a,x\na,y\n", "line 2: the duplicate key a"),
         (read_predictions, '{"a": "x", "a": "y"}', "the duplicate key a"),
         (read_predictions, "key,caption\n,x\n", "the key is missing"),
-        (read_predictions, '{"key": "a", "words": "x"}', "the fields key and caption"),
+        (read_predictions, '{"key": "a", "words": "x"}', "the fields key and prediction"),
         (read_predictions, '{"key": "a", "caption": {"x": 1}}', "neither text nor"),
         (read_references, "key,caption\na,x\nb,\n", "line 3: b has no reference"),
+        (read_references, "video,begin,caption\na,30,x\n", "name two of these columns"),
+        (read_references, "path,caption\ndog/1.wav,x\nrain/1.wav,y\n", "1 is a duplicate"),
+        (read_references, "ytid,start_s,caption\na,0,x\na,30,y\n", "a is a duplicate"),
+        (read_references, "key,caption,short\na,,y\n", "a has no reference"),
         (read_references, "key,speech\na,x\n", "the domain is missing"),
         (read_references, "key,long\na,x\na,y\n", "a is a duplicate"),
         (read_references, '{"a": {"long": "x"}}\n{"b": "y"}', "plain captions among"),

@@ -55,6 +55,16 @@ def test_a_crashed_run_resumes_without_asking_twice(mecat, refused):
     assert "holds a finished run" in refused(*arguments)
 
 
+def test_a_narrower_run_keeps_the_answers_of_an_unfinished_one(mecat):
+    arguments = ("run", "model.py:describe", "audio", "-o", "said.csv")
+    Path("broken").touch()
+    mecat(*arguments)
+    Path("broken").unlink()
+    assert "wider run" in mecat(*arguments, "--aspect", "short")[2]
+    assert mecat(*arguments)[0] == 0
+    assert len(Path("calls.txt").read_text().split()) == 18 + 1
+
+
 def test_questions_go_to_their_clips_and_the_answers_can_be_scored(mecat):
     keys = ["a_0000000a", "b_0000000b", "z_0000000c"]
     lines = ({key: {"question": f"{key}?", "answer": f"{key[0]}: {key}?"}} for key in keys)

@@ -117,7 +117,9 @@ def test_a_trained_detector_finds_errors_and_becomes_the_default(mecat, refused,
     detector = FluencyDetector.load()
     assert detector(captions[250:]).mean() < 0.2
     assert detector([f"{caption} with a" for caption in captions[250:]]).mean() > 0.8
-    assert detector(["Rain falls."]) == detector(["rain falls"])
+    assert (
+        detector(["Heavy rain, falling."]) == detector(["heavy rain falling"]) > detector(["None"])
+    )
 
     write("spoilt.csv", enumerate([f"{SOUNDS[0]} with a", *SOUNDS[1:]]))
     rows = []

@@ -229,7 +229,7 @@ def train_tagger(
     ],
     out: Annotated[Path, Option("--out", "-o", metavar="FOLDER", help="The folder to write.")],
     encoder: Annotated[str, Option(metavar="MODEL", help="A Whisper.")] = defaults.WHISPER_BASE,
-    mixtures: Annotated[int, Option(min=40, help="Two-second windows to train on.")] = 2000,
+    mixtures: Annotated[int, Option(min=40, help="Two-second windows to train on.")] = 4000,
     seed: SeedOption = 0,
     device: DeviceOption = Device.auto,
     as_json: JsonOption = False,

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -32,11 +33,12 @@ class SentenceEncoder:
                 device=self._device,
                 model_kwargs={"use_safetensors": True, "dtype": torch.float32},
             ).eval()
-        first, *self._pooling = model
+        first: Any = model[0]
+        self._pooling = list(model)[1:]
         self._tokenizer, self._max_tokens = model.tokenizer, model.max_seq_length
         if not hasattr(first, "auto_model") or len(self._tokenizer("").input_ids) != 2:
             raise UserError(f"{name}: DATE needs a BERT-like encoder, with [CLS] and [SEP] tokens")
-        self._transformer: Any = first.auto_model
+        self._transformer = first.auto_model
         self._words = self._transformer.get_input_embeddings()
         self._table = unit_rows(self._words.weight.detach())
 
@@ -81,3 +83,9 @@ class SentenceEncoder:
         if cut := sum(len(row) > limit for row in rows):
             log.warn(f"{cut:,} text(s) are scored on their first {limit} tokens alone")
         return [row[: limit - 1] + row[-1:] if len(row) > limit else row for row in rows]
+
+
+@lru_cache(maxsize=1)
+def load_encoder(name: str, device: str) -> SentenceEncoder:
+    """The last one stays loaded, so that calling `date` in a loop is cheap."""
+    return SentenceEncoder(name, device)

@@ -17,6 +17,7 @@ from mecat_bench.defaults import FLUENCY
 from mecat_bench.store import find_network
 
 MAX_TOKENS = 256
+FEWEST_WORDS = 3  # it would take "None" and "No" for unfinished captions
 
 
 def plain(caption: str) -> str:
@@ -49,4 +50,4 @@ class FluencyDetector:
         for positions, ids in equal_length_batches(rows, self.model.device.type):
             logits = self.model(ids.to(self.model.device)).logits
             chances[positions] = logits[:, -1].sigmoid().cpu().numpy()
-        return chances
+        return chances * [len(caption.split()) >= FEWEST_WORDS for caption in captions]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from mecat_bench.defaults import ENCODER
-from mecat_bench.encoder import SentenceEncoder
+from mecat_bench.encoder import SentenceEncoder, load_encoder
 from mecat_bench.tasks import DELTA
 
 Fluency = Callable[[Sequence[str]], NDArray[np.float64]]
@@ -54,7 +54,7 @@ class Scorer:
     def load(
         cls, encoder: str = ENCODER, fluency: Fluency | None = None, device: str = "auto"
     ) -> "Scorer":
-        return cls(SentenceEncoder(encoder, device), fluency)
+        return cls(load_encoder(encoder, device), fluency)
 
     def targets(self, references: Sequence[Sequence[str] | str]) -> Tensor:
         """The mean of each clip's reference embeddings, (clips, d). Counts may differ."""

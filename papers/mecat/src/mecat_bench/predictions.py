@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mecat_bench.records import TEXT_COLUMNS, files_in, read_records
+from mecat_bench.columns import TEXTS
+from mecat_bench.records import files_in, read_records
 from mecat_bench.tasks import ASPECTS, TEXT
 
 
@@ -27,9 +28,9 @@ def read_predictions(path: Path) -> Predictions:
     for file in files_in(path):
         stem = file.name.partition(".")[0].lower()
         named = stem if path.is_dir() and stem in ASPECTS else TEXT
-        for record in read_records(file):
+        for record in read_records(file, "prediction"):
             said = predictions.texts.setdefault(record.key, {})
-            for column in TEXT_COLUMNS:
+            for column in TEXTS:
                 if not (text := record.one(column)):
                     continue
                 aspect = named if column == TEXT else column

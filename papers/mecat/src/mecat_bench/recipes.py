@@ -15,4 +15,4 @@ class DetectorRecipe(Settings):
 
 class TaggerRecipe(Settings):
     encoder: str = WHISPER_BASE
-    mixtures: int = Field(default=2000, ge=40)
+    mixtures: int = Field(default=4000, ge=40)

@@ -1,7 +1,9 @@
 """Reads keyed texts from CSV, JSONL or JSON: the layer under predictions and references."""
 
+import ast
 import csv
 import gzip
+import hashlib
 import io
 import itertools
 import json
@@ -9,26 +11,25 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from icml26 import log
 from icml26.audio import AUDIO_SUFFIXES
 from icml26.errors import UserError
 from icml26.files import require_file
-from icml26.tables import HEADER_SEARCH_ROWS, MAX_BYTES, decode, find_columns, split_rows
-from mecat_bench.tasks import ASPECTS, TEXT
+from icml26.tables import HEADER_SEARCH_ROWS, MAX_BYTES, decode, split_rows
+from mecat_bench.columns import Columns, Role, looks_like_headings
+from mecat_bench.tasks import TEXT
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".json", ".jsonl.gz")
 DELIMITERS = (",", "\t", ";", "|")
-KEY_NAMES = "youtube_id audio_id clip_id file_name id clip audio file fname path".split()  # noqa: SIM905
-TEXT_NAMES = [
-    *("prediction", "caption_predicted", "response", "output", "candidate"),
-    *("answer", "answers", "caption", "captions", "reference", "references"),
-]
-NUMBERED = re.compile(r"(?i)^(caption|reference|answer|text)[\W_]*\d+$")
-TEXT_COLUMNS = {TEXT: TEXT_NAMES, **dict.fromkeys(ASPECTS, ())}
-COLUMNS = {"key": KEY_NAMES, **TEXT_COLUMNS, "domain": (), "category": (), "question": ()}
+
+Row = tuple[str, Columns, Sequence[Any]]
+"""The place in the file, what each cell is, and the cells."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Record:
     """The file and the line, for messages."""
     key: str
     fields: Mapping[str, list[str]]
-    """The texts of each column in COLUMNS that the record has. Blank ones are left out."""
+    """The texts of each column that the record has. Blank ones are left out."""
 
     def error(self, cause: str) -> UserError:
         return UserError(f"{self.place}: {cause}")
@@ -47,6 +48,10 @@ class Record:
         if len(texts) > 1:
             raise self.error(f"expected one {field}, found {len(texts)}; quote text with commas")
         return texts[0] if texts else ""
+
+
+def question_key(clip: str, question: str) -> str:
+    return f"{clip}_{hashlib.sha256(question.encode()).hexdigest()[:8]}"
 
 
 def clip_key(name: str) -> str:
@@ -68,13 +73,16 @@ def files_in(path: Path) -> list[Path]:
     return found
 
 
-def read_records(path: Path) -> list[Record]:
+def read_records(path: Path, role: Role) -> list[Record]:
     text = _read(path)
     is_json = path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
-    if is_json or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        records = list(_json_records(path, text))
-    else:
-        records = list(_table_records(path, text))
+    read = _json_rows if is_json or re.match(r'\s*(\[\s*)?\{\s*"', text) else _table_rows
+    records: list[Record] = []
+    for place, columns, cells in read(path, text, role):
+        if not records and role == "prediction" and columns.ignored and TEXT in columns.places:
+            used = columns.headings[columns.places[TEXT][0]]
+            log.info(f"{path}: scoring {used}, and ignoring {', '.join(columns.ignored)}")
+        records.append(_record(place, columns, cells))
     if not records:
         raise UserError(f"{path}: holds no captions")
     return records
@@ -93,23 +101,30 @@ def _read(path: Path) -> str:
     return decode(path, raw)
 
 
-def _columns(names: Sequence[str]) -> dict[str, list[int]]:
-    """`caption_1` to `caption_5` are one column."""
-    return find_columns([NUMBERED.sub(r"\1", name) for name in names], COLUMNS)
-
-
-def _record(place: str, key: Any, columns: Mapping[str, list[int]], cells: Sequence[Any]) -> Record:
-    if not isinstance(key, str | int | float) or not clip_key(str(key)):
-        raise UserError(f"{place}: the key is missing")
+def _record(place: str, columns: Columns, cells: Sequence[Any]) -> Record:
     fields = {}
-    for column, positions in columns.items():
-        found = [cells[position] for position in positions if position < len(cells)]
-        values = [each for cell in found for each in (cell if isinstance(cell, list) else [cell])]
+    for column, positions in columns.places.items():
+        values = [each for at in positions if at < len(cells) for each in _listed(cells[at])]
         if any(isinstance(value, dict | list) for value in values):
             raise UserError(f"{place}: {column} is neither text nor a list of texts")
         texts = (str(value) for value in values if value is not None and value == value)
         fields[column] = list(filter(None, map(_tidy, texts)))
-    return Record(place, clip_key(str(key)), fields)
+    question = fields.get("question")
+    order = ("key", "id", "clip") if question else ("key", "clip", "id")
+    source = next(name for name in order if name in fields)
+    if not fields[source] or not (key := clip_key(fields[source][0])):
+        raise UserError(f"{place}: the key is missing")
+    if question and source == "clip":
+        key = question_key(key, question[0])
+    return Record(place, key, fields)
+
+
+def _listed(cell: Any) -> list[Any]:
+    """pandas saves a list as its Python spelling."""
+    if isinstance(cell, str) and cell.startswith(("['", '["')) and cell.endswith("]"):
+        with suppress(ValueError, SyntaxError):
+            return list(ast.literal_eval(cell))
+    return cell if isinstance(cell, list) else [cell]
 
 
 def _tidy(text: str) -> str:
@@ -117,30 +132,24 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text.encode(errors="replace").decode()).split())
 
 
-def _json_records(path: Path, text: str) -> Iterator[Record]:
-    layouts: dict[tuple[str, ...], dict[str, list[int]]] = {}
-
-    def columns_of(names: Mapping[str, Any]) -> dict[str, list[int]]:
-        if (layout := tuple(names)) not in layouts:
-            layouts[layout] = _columns(layout)
-        return layouts[layout]
-
+def _json_rows(path: Path, text: str, role: Role) -> Iterator[Row]:
+    columns_of = cache(lambda *headings: Columns.of(headings, role))
     for line, value in _json_values(path, text):
         for number, item in enumerate(value if isinstance(value, list) else [value], 1):
             place = f"{path}, " + (f"item {number}" if isinstance(value, list) else f"line {line}")
             if not isinstance(item, _Object):
                 raise UserError(f"{place}: expected a JSON object")
-            columns, cells = columns_of(item), list(item.values())
-            if "key" in columns and columns.keys() & TEXT_COLUMNS.keys():
-                yield _record(place, cells[columns["key"][0]], columns, cells)
+            if len(item) > 1 and (columns := columns_of(*item)).has_key and columns.has_text:
+                yield place, columns, list(item.values())
                 continue
-            if len(item) > 1 and any(name in columns for name in ("key", TEXT)):
-                raise UserError(f"{place}: expected the fields key and caption")
+            if len(item) > 1 and looks_like_headings(list(item)):
+                raise UserError(f"{place}: expected the fields key and {role}")
             for key, content in item.pairs:
                 named = content if isinstance(content, dict) else {TEXT: content}
-                if not columns_of(named).keys() & TEXT_COLUMNS.keys():
-                    raise UserError(f"{place}: {key} has no caption or answer field")
-                yield _record(place, key, columns_of(named), list(named.values()))
+                named = {"key": key} | {name: named[name] for name in named if name != "key"}
+                if not (columns := columns_of(*named)).has_text:
+                    raise UserError(f"{place}: {key} has no {role} or caption field")
+                yield place, columns, list(named.values())
 
 
 class _Object(dict[str, Any]):
@@ -167,28 +176,34 @@ def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def _table_records(path: Path, text: str) -> Iterator[Record]:
-    header, rows, delimiter = _layout(path, text)
+def _table_rows(path: Path, text: str, role: Role) -> Iterator[Row]:
+    header, rows, delimiter = _layout(path, text, role)
     _check_quotes_close(path, text, delimiter)
-    for line, cells in rows:
+    named = Columns.of(header, role)
+    for number, (line, cells) in enumerate(rows):
         if cells == header or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             continue
         place = f"{path}, line {line}"
         if header and any(cells[len(header) :]):
             raise UserError(f"{place}: {len(cells)} cells under {len(header)} headings")
-        columns = _columns(header) if header else {"key": [0], TEXT: list(range(1, len(cells)))}
-        key = next((cells[at] for at in columns["key"] if at < len(cells)), "")
-        yield _record(place, key, columns, cells)
+        if not header and number == 0 and looks_like_headings(cells):
+            raise UserError(f"{place}: name two of these columns key and {role}")
+        yield (
+            place,
+            named if header else Columns({"key": [0], TEXT: [*range(1, len(cells))]}),
+            cells,
+        )
 
 
-def _layout(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]], str]:
+def _layout(
+    path: Path, text: str, role: Role
+) -> tuple[list[str], Iterator[tuple[int, list[str]]], str]:
     """The header, which is empty in the official format, the rows below it, and the delimiter."""
     fits = {}
     for delimiter in DELIMITERS:
         rows, seen = split_rows(path, text, delimiter), []
         for _, cells in itertools.islice(rows, HEADER_SEARCH_ROWS):
-            columns = _columns(cells)
-            if "key" in columns and columns.keys() & TEXT_COLUMNS.keys():
+            if (columns := Columns.of(cells, role)).has_key and columns.has_text:
                 return cells, rows, delimiter
             seen.append(cells)
         # Captions hold commas too, so the delimiter is the one that ends the keys soonest.

@@ -10,8 +10,9 @@ from typing import Literal
 from icml26 import log
 from icml26.data import fetch
 from icml26.errors import UserError
+from mecat_bench.columns import TEXTS
 from mecat_bench.datasets import CAPTIONS, QUESTIONS
-from mecat_bench.records import TEXT_COLUMNS, Record, files_in, read_records
+from mecat_bench.records import Record, clip_key, files_in, read_records
 from mecat_bench.tasks import (
     CAPTION_SUBTASKS,
     CATEGORIES,
@@ -36,11 +37,13 @@ class Entry:
     category: str = ""
     question: str = ""
     texts: dict[str, list[str]] = field(default_factory=dict)
+    audio: str = ""
+    """The clip that a question names, if it does."""
 
     @property
     def clip(self) -> str:
-        """A question's key is its clip's, and then eight hexadecimal digits."""
-        return re.sub(r"_[0-9a-f]{8}$", "", self.key) if self.category else self.key
+        """Otherwise a question's key is its clip's, and then eight hexadecimal digits."""
+        return self.audio or re.sub(r"_[0-9a-f]{8}$", "", self.key) if self.category else self.key
 
 
 @dataclass(frozen=True)
@@ -105,30 +108,42 @@ def _built_in(name: str) -> Benchmark:
 
 
 def _read(name: str, path: Path) -> Benchmark:
-    """Rows of plain captions with one key are that clip's references, as in AudioCaps."""
-    records = [record for file in files_in(path) for record in read_records(file)]
+    """Rows of plain captions or answers with one key are its references, as in AudioCaps."""
+    records = [record for file in files_in(path) for record in read_records(file, "reference")]
     task = _task(records[0])
     entries: dict[str, Entry] = {}
+    firsts: dict[str, Record] = {}
     seen, repeated = set(), []
     for record in records:
-        texts = {column: found for column in TEXT_COLUMNS if (found := record.fields.get(column))}
-        if not texts:
-            raise record.error(f"{record.key} has no reference")
+        texts = {column: found for column in TEXTS if (found := record.fields.get(column))}
         if _task(record) != task:
             raise record.error(f"{TASK_WORDS[_task(record)]} among {TASK_WORDS[task]}")
-        if task != "plain" and record.key in entries:
-            raise record.error(f"the key {record.key} is a duplicate")
-        if task == "plain" and (row := (record.key, *texts[TEXT])) in seen:
+        if not texts or (task != "caption" and TEXT not in texts):
+            raise record.error(f"{record.key} has no reference")
+        first = firsts.setdefault(record.key, record)
+        if first is not record and (task == "caption" or _subject(first) != _subject(record)):
+            raise record.error(f"the key {record.key} is a duplicate; give each item its own")
+        if (row := (record.key, *texts.get(TEXT, ()))) in seen:
             repeated.append(record.key)
-        elif task == "plain":
-            seen.add(row)
-        category = (_category(record) or "answers") if task == "qa" else ""
-        new = Entry(record.key, _domain(record, task), category, record.one("question"))
+        seen.add(row)
+        entry = entries.setdefault(record.key, _entry(record, task))
         for aspect, found in texts.items():
-            entries.setdefault(record.key, new).texts.setdefault(aspect, []).extend(found)
+            entry.texts.setdefault(aspect, []).extend(found)
     if repeated:
         log.warn(f"{name}: {len(repeated)} repeated row(s) count again, such as {repeated[0]}")
     return Benchmark(name, task, [entries[key] for key in sorted(entries)])
+
+
+def _subject(record: Record) -> list[list[str] | None]:
+    """Rows with one key must agree on these, or `dog/1.wav` and `rain/1.wav` would merge."""
+    return [record.fields.get(name) for name in ("key", "clip", "start", "question")]
+
+
+def _entry(record: Record, task: Task) -> Entry:
+    if task != "qa":
+        return Entry(record.key, _domain(record, task))
+    category, audio = _category(record) or "answers", clip_key(record.one("clip"))
+    return Entry(record.key, _domain(record, task), category, record.one("question"), audio=audio)
 
 
 def _task(record: Record) -> Task:

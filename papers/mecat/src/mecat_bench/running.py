@@ -36,7 +36,7 @@ class Query:
 
 
 Listener = Callable[[Sequence[Query]], Iterable[str | None]]
-"""Answers queries in order. None marks a refused or cut-off reply."""
+"""Answers queries in order. None or no text marks a refused or cut-off reply."""
 
 
 def caption_queries(clips: Mapping[str, Path], prompts: Mapping[str, str]) -> list[Query]:
@@ -86,7 +86,7 @@ def chat_listener(model: LanguageModel, max_tokens: int) -> Listener:
             sounds = {path: encoded(read_clip(path, MAX_SECONDS), "WAV") for path in paths}
             prompts = [[Message("user", query.prompt, sounds[query.audio])] for query in some]
             for reply in model.generate(prompts, Sampling(max_tokens)):
-                yield reply.text if reply.finish == "stop" else None
+                yield reply.answer if reply.finish == "stop" else None
 
     return listen
 
@@ -94,20 +94,20 @@ def chat_listener(model: LanguageModel, max_tokens: int) -> Listener:
 def ask_all(
     listener: Listener, name: str, queries: Sequence[Query], journal: ReplyCache
 ) -> dict[Query, str]:
-    """The whole answers. The journal knows them by model name, prompt and the sound's content."""
+    """The whole answers. The journal knows them by model, key, prompt and the sound's content."""
 
     @cache
     def fingerprint(path: Path) -> str:
         read_clip(path, MAX_SECONDS)  # a bad file is found before anything is paid for
         return hashlib.sha256(path.read_bytes()).hexdigest()
 
-    entries = {q: json.dumps([name, q.prompt, fingerprint(q.audio)]) for q in queries}
+    entries = {q: json.dumps([name, q.key, q.prompt, fingerprint(q.audio)]) for q in queries}
     answers = {query: journal.get(entry) for query, entry in entries.items()}
     pending = [query for query in queries if answers[query] is None]
     if resumed := len(queries) - len(pending):
         log.info(f"resuming: {resumed:,} of {len(queries):,} answers are already in")
     for query, answer in zip(log.track(pending, "answers"), listener(pending), strict=True):
-        if answer is not None:
+        if answer and answer.strip():
             answers[query] = " ".join(answer.encode(errors="replace").decode().split())
             journal.put(entries[query], answers[query])
     return {query: answer for query, answer in answers.items() if answer is not None}

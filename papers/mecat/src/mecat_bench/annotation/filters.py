@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from mecat_bench.annotation.mentions import Mentions
 from mecat_bench.annotation.settings import Thresholds
 from mecat_bench.annotation.writing import Brief, Draft
 from mecat_bench.defaults import MINILM
-from mecat_bench.encoder import SentenceEncoder
+from mecat_bench.encoder import SentenceEncoder, load_encoder
 from mecat_bench.references import read_references
 
 Matcher = Callable[[Brief, Sequence[str]], NDArray[Any]]
@@ -149,11 +150,10 @@ class Filters:
         return cosines[RIVALS:] - cosines[:RIVALS].mean()
 
 
+@lru_cache(maxsize=1)
 def load_filters(nli: str, clap: str | None, thresholds: Thresholds, device: str) -> Filters:
     """The rivals are MECAT's own short captions, so that one clip can be annotated alone."""
-    matcher = (
-        clap_matcher(clap, device) if clap else findings_matcher(SentenceEncoder(MINILM, device))
-    )
+    matcher = clap_matcher(clap, device) if clap else findings_matcher(load_encoder(MINILM, device))
     entries = read_references("mecat-captions").entries
     pool = [entry.texts["short"][0] for entry in entries]
     return Filters(Inference(nli, device), Mentions(entries), matcher, pool, thresholds)

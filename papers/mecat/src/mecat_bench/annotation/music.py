@@ -1,8 +1,9 @@
 """The music expert: tempo, key, and the balance of percussion and sustained notes."""
 
-import librosa.decompose
-import librosa.onset
+import librosa
 import numpy as np
+from librosa.decompose import hpss
+from librosa.onset import onset_strength
 from numpy.typing import NDArray
 
 from mecat_bench.annotation.evidence import Clip, Finding, in_words
@@ -22,7 +23,7 @@ def music_expert(clip: Clip) -> list[Finding]:
     if len(samples) < rate:
         return []
     spectrum = np.abs(librosa.stft(samples, n_fft=FRAME, hop_length=HOP))
-    sustained, struck = librosa.decompose.hpss(spectrum)
+    sustained, struck = hpss(spectrum)
     share = float(np.square(struck).sum() / (np.square([sustained, struck]).sum() + 1e-12))
     texture = in_words(
         share,
@@ -54,7 +55,7 @@ def best_key(chroma: NDArray[np.float32]) -> tuple[str, float]:
 def _tempo(spectrum: NDArray[np.float32], rate: int) -> Finding:
     """The pulse is clear if the onsets correlate with themselves one beat later."""
     bands = librosa.power_to_db(librosa.feature.melspectrogram(S=spectrum**2, sr=rate))
-    onsets = librosa.onset.onset_strength(S=bands, sr=rate, hop_length=HOP)
+    onsets = onset_strength(S=bands, sr=rate, hop_length=HOP)
     tempo = float(librosa.feature.tempo(onset_envelope=onsets, sr=rate, hop_length=HOP)[0])
     beat, centred = round(60 * rate / HOP / tempo), onsets - onsets.mean()
     pulse = float(centred[beat:] @ centred[:-beat] / (centred @ centred + 1e-12))

@@ -1,6 +1,5 @@
 """The folder that `mecat annotate` writes: the clips, the benchmark's files, and the evidence."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -15,6 +14,7 @@ from icml26.errors import UserError
 from mecat_bench.annotation.pipeline import Annotation
 from mecat_bench.annotation.writing import QUESTIONS
 from mecat_bench.clips import RATE, encoded, read_clip
+from mecat_bench.records import question_key
 from mecat_bench.tasks import CONTENTS, contents_of
 from mecat_bench.writers import write_rows
 
@@ -80,8 +80,7 @@ def _question_lines(annotation: Annotation) -> list[dict[str, Any]]:
     for checked in annotation.drafts:
         draft = checked.draft
         if not checked.rejected and draft.kind in QUESTIONS:
-            digest = hashlib.sha256(draft.question.encode()).hexdigest()[:8]
-            lines[f"{clip.key}_{digest}"] = {
+            lines[question_key(clip.key, draft.question)] = {
                 "category": draft.kind,
                 "difficulty": QUESTIONS[draft.kind][0],
                 "question": draft.question,

@@ -34,6 +34,7 @@ INVERSE_PENALTIES = (0.003, 0.03, 0.3)
 KEPT_SECONDS = 60
 ENCODER_FRAMES_A_SECOND = 50
 BATCH = 16
+LAYERS = 1  # deeper layers keep the speech and forget the other sounds
 
 
 def labelled_folders(folder: Path) -> Recordings:
@@ -146,7 +147,7 @@ class Mixer:
 
 
 def _windowed_whisper(name: str, labels: list[str]) -> tuple[Any, Any]:
-    """Whisper's encoder cut from 30 s to one window, under a head that is only a linear map."""
+    """The start of Whisper's encoder, cut to one window, under a head that is only linear."""
     source = HubModel.parse(name)
     with loading(source.name):
         if (
@@ -158,12 +159,14 @@ def _windowed_whisper(name: str, labels: list[str]) -> tuple[Any, Any]:
             source.name, revision=source.revision, use_safetensors=True, dtype=torch.float32
         )
     config, weights = whisper.config, whisper.encoder.state_dict()
+    config.encoder_layers = config.num_hidden_layers = LAYERS
     config.max_source_positions = WINDOW_SECONDS * ENCODER_FRAMES_A_SECOND
     config.classifier_proj_size, config.id2label = config.d_model, dict(enumerate(labels))
     config.label2id = {label: index for index, label in enumerate(labels)}
     positions = weights["embed_positions.weight"][: config.max_source_positions]
     model = WhisperForAudioClassification(config).eval()
-    model.encoder.load_state_dict(weights | {"embed_positions.weight": positions})
+    kept = {name: weights[name] for name in model.encoder.state_dict()}
+    model.encoder.load_state_dict(kept | {"embed_positions.weight": positions})
     torch.nn.init.eye_(model.projector.weight)
     torch.nn.init.zeros_(model.projector.bias)
     return model, WhisperFeatureExtractor(config.num_mel_bins, chunk_length=WINDOW_SECONDS)

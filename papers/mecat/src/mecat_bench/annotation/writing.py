@@ -1,7 +1,6 @@
 """Chain-of-thought synthesis: a language model reasons over the findings, then writes from that."""
 
 import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from icml26.llm import LanguageModel, Message, Reply, Sampling
 from mecat_bench.annotation.evidence import Clip, Finding, Perspective
+from mecat_bench.annotation.replies import caption_in, first_sentences, question_in, whole_sentences
 from mecat_bench.annotation.settings import Style
 from mecat_bench.tasks import ASPECTS, CATEGORIES, CONTENTS, contents_of
 
@@ -99,10 +99,10 @@ class Writer:
         requests += [ASK.format(QUESTIONS[category][1]) for category in categories]
         replies = self._ask([brief.asking(request) for request in requests], CAPTION_TOKENS)
         captions = [
-            Draft(aspect, first_sentences(reply, 2 if aspect == "long" else 1))
+            Draft(aspect, caption_in(reply, 2 if aspect == "long" else 1))
             for aspect, reply in zip(aspects, replies, strict=False)
         ]
-        questions = [_question_in(reply) for reply in replies[len(aspects) :]]
+        questions = [question_in(reply) for reply in replies[len(aspects) :]]
         asked = list(filter(None, questions))
         answers = dict(zip(asked, self.answers(brief, asked), strict=True))
         return captions + [
@@ -117,30 +117,3 @@ class Writer:
     def _ask(self, prompts: Sequence[Sequence[Message]], tokens: int) -> list[Reply]:
         sampling = Sampling(tokens + self._style.extra_tokens, TEMPERATURE, TOP_P, self._seed)
         return self._model.generate(prompts, sampling)
-
-
-def whole_sentences(reply: Reply) -> str:
-    """The reply without any hidden thinking, and without a last sentence that was cut off."""
-    if reply.finish == "refused":
-        return ""
-    text = re.sub(r"(?s)^.*</think>|<think>.*", "", reply.text).strip()
-    if reply.finish == "stop":
-        return text
-    finished = re.match(r"(?s).*[^\d\s][.!?][\"”]?(?=\s|$)", text)
-    return finished[0] if finished else ""
-
-
-def first_sentences(reply: Reply, count: int) -> str:
-    """Chat models wrap an answer in a lead-in, a list mark or quotes, which are dropped."""
-    lines = [line.strip(" \t*") for line in whole_sentences(reply).splitlines()]
-    line = next((line for line in lines if line and not line.endswith(":")), "")
-    line = re.sub(r"(?i)^([-•]|\d+[.)])\s+|^(caption|answer|question)\W*:[\s*]*", "", line)
-    if re.fullmatch(r'["“][^"“”]*["”]?\.?', line):
-        line = line.removesuffix('".').strip('"“”')
-    sentences = re.findall(r'(?:"[^"]*"|[^.!?]|[.!?](?!\s|$))+[.!?]*', line)
-    return "".join(sentences[:count]).strip()
-
-
-def _question_in(reply: Reply) -> str:
-    found = re.search(r'[^.!?:\n"“*]{8,}\?', whole_sentences(reply))
-    return found[0].strip(" -") if found else ""

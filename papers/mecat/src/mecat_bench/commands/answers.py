@@ -40,10 +40,15 @@ def run(
     else:
         listener, name = running.function_listener(load_function(model)), model
     journal = ReplyCache(progress)
+    wanted = {f"{query.aspect} {query.key}" for query in queries}
+    ever_wanted = wanted.union(journal.get("wanted") or ())
+    journal.put("wanted", sorted(ever_wanted))
     answers = running.ask_all(listener, name, queries, journal)
     unanswered = [query for query in queries if query not in answers]
     if not answers:
-        raise UserError(f"{model}: every reply was refused or cut off; try a larger --max-tokens")
+        raise UserError(
+            f"{model}: every reply was empty, refused or cut off; try a larger --max-tokens"
+        )
     rows = [
         {"key": key, **{aspect: said.get(aspect, "") for aspect in prompts}}
         for key, said in running.by_key(answers).items()
@@ -51,9 +56,11 @@ def run(
     write_rows(out, rows)
     if unanswered:
         log.warn(
-            f"{len(unanswered):,} replies were refused or cut off, and are left empty; "
+            f"{len(unanswered):,} replies were empty, refused or cut off; "
             "run again with a larger --max-tokens to ask only those"
         )
+    elif wanted < ever_wanted:
+        log.warn(f"{progress} is kept, as it holds answers of a wider run that this one left out")
     else:
         journal.delete()
     if as_json:

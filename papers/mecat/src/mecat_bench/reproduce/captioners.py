@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,8 @@ Texts = dict[str, dict[str, str]]
 VALIDATION_LOCALE = "id"
 SHOWN = 16
 
+_whisper = lru_cache(maxsize=1)(SpeechExpert)
+
 
 def tag(job: Tagging, context: Context) -> Outcome:
     if job.folder:
@@ -74,7 +77,7 @@ def transcribe(job: Captioning, context: Context) -> Outcome:
     """Whisper's transcript is its caption for every aspect, and its answer to every question."""
     clips, whisper = (
         find_clips([located(job.clips, context)]),
-        SpeechExpert(job.models.whisper, context.device),
+        _whisper(job.models.whisper, context.device),
     )
     said = {key: whisper.transcribe(read_clip(path)).text for key, path in clips.items()}
     judge = _Judge(job, context, clips)
@@ -91,9 +94,7 @@ def caption(job: Captioning, context: Context) -> Outcome:
     tagger = Tagger(
         str(context.needs[0].folder / MODEL) if trained else models.tagger, device=device
     )
-    experts = (
-        standard_experts(SpeechExpert(models.whisper, device)) if job.experts else tag_experts()
-    )
+    experts = standard_experts(_whisper(models.whisper, device)) if job.experts else tag_experts()
     briefs = [consult(experts, tagger(key, read_clip(path))) for key, path in clips.items()]
     model = load_model(_writer_name(job, context), device, batch_size=18, cache=False)
     writer = Writer(model, job.style, context.seed)

@@ -69,14 +69,14 @@ LAPTOP = Config(
     captions=Source(dataset="mecat-captions"),
     questions=Source(dataset="mecat-qa"),
     models=Models(writer=SMOLLM, tagger=TRAINED, whisper=defaults.WHISPER_BASE),
-    style=Style(),
+    style=Style(captions=2, questions=2),
 )
 PROFILES = {
     "smoke": Config(
         seeds=1,
         encoder=defaults.MINILM,
         corpora={"stand-ins": Source(dataset=STAND_INS, path="references.jsonl")},
-        separation_clips=16,
+        separation_clips=8,
         judgements={"stand-ins": Source(dataset=STAND_INS, path="stand_in_eval.json")},
         fluency_data=STAND_INS,
         detector=DetectorRecipe(epochs=1),
@@ -120,6 +120,6 @@ def describe_scale(config: Config) -> str:
         f"most {config.separation_clips:,} clips of each corpus, a quarter of them only as the "
         "source of generic captions, and no fluency penalty. The fluency detector is a fine-tuned "
         f"{named(config.detector.encoder)}. The captioner is {tagger}, {named(models.whisper)} and "
-        f"{named(models.writer)}, run once on {BY_NAME[config.clips.dataset].size:,} clips, "
+        f"{named(models.writer)}, run once on the clips of {config.clips.dataset}, "
         "and scored with --clamp."
     )

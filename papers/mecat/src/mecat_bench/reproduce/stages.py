@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from icml26.data import Dataset
-from icml26.harness import Context, NotRun, Outcome, Runs, Unit
-from icml26.hub import ModelUnavailable
+from icml26.harness import Context, Outcome, Runs, Unit
 from icml26.settings import Settings
 from mecat_bench import defaults
 from mecat_bench.reproduce import jobs
@@ -29,10 +28,7 @@ def work(job: Job, context: Context) -> Outcome:
     module, _, name = job.function.partition(".")
     function: Callable[[Any, Context], Outcome]
     function = getattr(import_module(f"mecat_bench.reproduce.{module}"), name)
-    try:
-        return function(job.settings, context)
-    except ModelUnavailable as error:
-        raise NotRun(str(error)) from error
+    return function(job.settings, context)
 
 
 def _versions(*names: str | None) -> Mapping[str, str]:

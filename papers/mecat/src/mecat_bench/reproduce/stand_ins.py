@@ -9,7 +9,7 @@ from mecat_bench.example import write_captions, write_fluency, write_sounds
 from mecat_bench.references import read_references
 from mecat_bench.writers import write_rows
 
-CLIPS, HEARD = 24, 2
+CLIPS = 16
 
 
 def write_stand_ins(folder: Path) -> None:
@@ -19,7 +19,7 @@ def write_stand_ins(folder: Path) -> None:
     write_fluency(folder / FLUENCY_EXAMPLES, [entry.texts["short"][0] for entry in others])
     write_fluency(folder / FLUENCY_LABELS, [entry.texts["short"][0] for entry in some])
     judged = []
-    for entry, other in zip(some[:6], others, strict=False):
+    for entry, other in zip(some[:4], others, strict=False):
         own, wrong, votes = entry.texts["short"], other.texts["short"][0], [1, 1, -1]
         pairs = {
             "HC": [*own[:2], votes],
@@ -30,9 +30,7 @@ def write_stand_ins(folder: Path) -> None:
     (folder / "stand_in_eval.json").write_text(json.dumps(judged), "utf-8")
     write_sounds(folder / "sounds", 2)
     (folder / "clips").mkdir()
-    questions = []
-    for entry, sound in zip(some[:HEARD], sorted(folder.glob("sounds/*/*-0.wav")), strict=True):
-        shutil.copyfile(sound, folder / "clips" / f"{entry.key}.wav")
-        asked = {"question": "What is heard?", "answer": entry.texts["short"][0]}
-        questions.append({"key": f"{entry.key}_00000000", "category": "direct_perception", **asked})
-    write_rows(folder / "qa.jsonl", questions)
+    heard = some[0]
+    shutil.copyfile(folder / "sounds/Music/music-0.wav", folder / "clips" / f"{heard.key}.wav")
+    question = {"audio": heard.key, "question": "What is heard?", "answer": heard.texts["short"][0]}
+    write_rows(folder / "qa.jsonl", [question])
