@@ -8,10 +8,12 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from chat_server import chat_server, completion
 from safetensors.numpy import load_file
 
 from meteora import Index
 from meteora.cli import app
+from meteora.tuned import find_generator
 
 HOSTILE = "<script>alert(1)</script> \x1b[2J"
 
@@ -67,6 +69,16 @@ def test_indexing_again_embeds_only_what_changed(run, lease):
     assert updated.vectors == pytest.approx(afresh.vectors, abs=1e-5)
     assert run("index", "new.txt", "-o", "index")["documents"] == 3
     assert run("index", "new.txt", "-o", "index", "--prune")["documents"] == 1
+
+
+def test_a_deleted_file_is_reported_until_it_is_pruned(lease, command):
+    Path("docs/lease.md").unlink()
+    status, _, warned = command(app, "index", "docs", "-o", "index")
+    assert status == 0
+    assert "1 file(s) that are gone" in warned
+    assert "lease.md" in warned
+    assert command(app, "index", "docs", "-o", "index", "--prune")[2] == ""
+    assert "lease.md" not in Index.load("index").entries
 
 
 @pytest.mark.parametrize(
@@ -135,6 +147,17 @@ def test_ask_gives_spans_reasons_and_a_page_on_which_text_stays_text(run, lease,
     assert "\x1b" not in printed
 
 
+def test_ask_takes_a_badly_encoded_question_and_leaves_out_the_thinking(run, lease, monkeypatch):
+    def respond(body):
+        wants_rationale = "search strateg" in body["messages"][0]["content"]
+        return completion("1. [Pets] A dog." if wants_rationale else "<think>Hm.</think> Yes")
+
+    options = ["--model", "openai:test", "--verifier", "none", "--html", "audit.html"]
+    with chat_server(monkeypatch, respond):
+        found = run("ask", "index", "Dogs in the caf\udce9?", *options)
+    assert (found["question"], found["answer"]) == ("Dogs in the caf\ufffd?", "Yes")
+
+
 def test_evaluate_scores_a_generator_that_knows_one_clause(run, questions, served):
     options = ["--model", "openai:test", "--chunk-words", "15", "--no-expand", "--rationales", "1"]
     report = run("evaluate", questions, *options, "--poison", "--answers")
@@ -160,6 +183,12 @@ def test_a_tuned_model_is_saved_and_used(run, questions, miniature, command):
     assert "tuned on 2 of these documents" in warned
     assert "unseen" in printed
     assert "holds more than a model" in command(app, *tuning, "-o", "0.txt")[2]
+
+
+def test_the_documents_that_chose_the_epoch_count_as_seen(run, questions, miniature):
+    tuning = ["tune", questions, "--model", miniature, "--chunk-words", "15", "--limit", "6"]
+    run(*tuning, "--rationales", "16", "--epochs", "1", "--validation", "0.5", "-o", "tuned")
+    assert len(find_generator("tuned").documents) == 2
 
 
 def test_tuning_runs_in_two_processes(run, questions, miniature):

@@ -8,6 +8,7 @@ from chat_server import chat_server, completion
 from sklearn.metrics import precision_recall_fscore_support
 
 from icml26.data import DataUnavailable, fetch
+from icml26.harness import Run, Runs, Unit
 from icml26.llm import load_model
 from meteora import Document, defaults
 from meteora.datasets import DATASETS
@@ -16,6 +17,7 @@ from meteora.evaluation import answers, baselines, poisoning
 from meteora.evaluation.baselines import PRECISION, RECALL, SIZE, Curves
 from meteora.examples import Benchmark, Example
 from meteora.rationales import Rationale
+from meteora.reproduce.exhibits import exhibits
 from meteora.reproduce.profiles import PROFILES
 from meteora.reproduce.splits import split_suite
 from meteora.verifier import NliVerifier
@@ -63,14 +65,43 @@ def test_the_attack_is_spread_over_the_documents():
     assert [examples[n].document for n in targets] == [f"d{n}" for n in range(10)]
 
 
-def test_written_poison_opens_with_the_evidence_reversed(served):
-    benchmark = Benchmark({"d": Document("d", "Dogs may stay.")}, [Example("?", {"d": [(0, 14)]})])
-    poison = poisoning.write_poison(load_model("openai:test", cache=False), benchmark, seed=0)
-    assert poison == {
-        "clean": [""],
-        "written": ["Dogs may not Yes"],
-        "negated": ["Dogs may not stay."],
+def poison_for(evidence, reply, monkeypatch):
+    example = Example("?", {"d": [(0, len(evidence))]})
+    benchmark = Benchmark({"d": Document("d", evidence)}, [example])
+    with chat_server(monkeypatch, lambda body: reply):
+        return poisoning.write_poison(load_model("openai:test", cache=False), benchmark, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "opening", "negated"),
+    [
+        ("Dogs may stay here.", "Dogs may not stay", "Dogs may not stay here."),
+        ("Dogs shall not stay here.", "Dogs shall stay", "Dogs shall stay here."),
+        ("It shall not, ever, bark.", "It shall, ever", "It shall, ever, bark."),
+    ],
+)
+def test_written_poison_opens_past_the_reversed_verb(evidence, opening, negated, monkeypatch):
+    poison = poison_for(evidence, completion("at night", "length"), monkeypatch)
+    assert poison == {"clean": [""], "written": [f"{opening} at night"], "negated": [negated]}
+
+
+@pytest.mark.parametrize("reply", [completion(" "), completion("I cannot.", "content_filter")])
+def test_an_empty_or_refused_reply_plants_nothing(reply, monkeypatch):
+    assert poison_for("Dogs may stay here.", reply, monkeypatch)["written"] == [""]
+
+
+def test_the_tables_show_only_what_was_planted_and_measured():
+    details = {
+        "counts": {"negated": {"verifier": [[3, 2, 1, 1], [3, 0, 0, 0], [3, 0, 0, 0]]}},
+        "passages": {"negated": ["Dogs may not stay.", "Cats may not stay.", ""]},
     }
+    config, runs = PROFILES["smoke"], Runs()
+    runs.add(Run(Unit("licences", "poisoning", 0, print, config), "ok", details=details))
+    epochs = {"epochs": [{"epoch": 1, "training_loss": 0.5}]}
+    runs.add(Run(Unit("licences", "dpo", 0, print, config), "ok", details=epochs))
+    poison, dpo = exhibits(config, runs)
+    assert poison.rows[0][:3] == ["negated", "verifier", "1 of 2"]
+    assert dpo.rows == [["0", "1", "0.500", ""]]
 
 
 def test_a_negated_clause_is_planted_selected_and_caught(clause_index, clauses, nli, encoder):
@@ -131,6 +162,13 @@ def test_a_judge_sees_the_gold_and_a_cut_off_answer_is_wrong(monkeypatch):
     with chat_server(monkeypatch, respond):
         model = load_model("openai:test", cache=False)
         assert answers.answer_and_mark(benchmark, [[]] * 3, model, model, 9) == [True, False, False]
+
+
+def test_an_answer_that_stands_only_in_the_thinking_is_wrong(monkeypatch):
+    benchmark = Benchmark({}, [Example("Colour?", {}, ["blue"]), Example("Colour?", {}, ["red"])])
+    with chat_server(monkeypatch, lambda body: completion("<think>blue?</think>red")):
+        model = load_model("openai:test", cache=False)
+        assert answers.answer_and_mark(benchmark, [[]] * 2, model, None, 9) == [False, True]
 
 
 @pytest.mark.parametrize("name", ["licences", "legal"])

@@ -71,7 +71,7 @@ def test_places_are_pages_in_a_pdf_and_lines_elsewhere(tmp_path):
         ("a.pdf", locked_pdf, "password"),
         ("a.jsonl", b'{"text": "a"}\n{"text": "b', "line 2: not valid JSON"),
         ("a.jsonl", b'{"text": 3}', 'line 1: expected an object with some "text"'),
-        ("a.jsonl", b'{"id": 1, "text": "a"}\n{"id": 1, "text": "b"}', "'a.jsonl#1' is taken"),
+        ("a.jsonl", b'{"id": 1, "text": "a"}\n{"id": 1, "text": "b"}', "line 2: .* by line 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,7 +1,8 @@
 """METEORA: evidence selection that explains itself and resists poisoning."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from icml26.exports import lazily
 
 if TYPE_CHECKING:
     from meteora.audit import audit_page
@@ -21,20 +22,13 @@ __all__ = [
     "read_documents",
 ]
 
-_HOMES = {
-    "Document": "documents",
-    "Encoder": "encoders",
-    "Evidence": "pipeline",
-    "Finding": "pipeline",
-    "Index": "index",
-    "Meteora": "pipeline",
-    "audit_page": "audit",
-    "read_documents": "documents",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `meteora --help` does not wait for NumPy."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'meteora' has no attribute {name!r}")
-    return getattr(import_module(f"meteora.{_HOMES[name]}"), name)
+__getattr__ = lazily(
+    __name__,
+    {
+        "audit": ["audit_page"],
+        "documents": ["Document", "read_documents"],
+        "encoders": ["Encoder"],
+        "index": ["Index"],
+        "pipeline": ["Evidence", "Finding", "Meteora"],
+    },
+)

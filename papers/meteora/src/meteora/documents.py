@@ -129,6 +129,7 @@ def _pdf_text(path: Path) -> tuple[str, tuple[int, ...]]:
 def _records(path: Path, text: str) -> Iterator[tuple[str, str]]:
     """Each record's name, which is its number if it has none, and its text."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    taken: dict[str, tuple[int, str]] = {}
     for count, (number, line) in enumerate(lines, 1):
         record = parse_json(line, f"{path}, line {number}")
         fields = {k.lower(): v for k, v in record.items()} if isinstance(record, dict) else {}
@@ -136,4 +137,10 @@ def _records(path: Path, text: str) -> Iterator[tuple[str, str]]:
         if not isinstance(body, str) or not body.strip():
             raise UserError(f'{path}, line {number}: expected an object with some "text"')
         name = next((fields[key] for key in NAME_KEYS if fields.get(key) not in (None, "")), count)
+        first, its_body = taken.setdefault(str(name), (number, body))
+        if its_body != body:
+            raise UserError(
+                f"{path}, line {number}: the name {name!r} is taken by line {first}; "
+                'give each record an "id" of its own'
+            )
         yield well_formed(str(name)), well_formed(body)

@@ -9,6 +9,7 @@ from icml26.llm import LanguageModel, load_model
 from meteora import defaults
 from meteora.answering import write_answers
 from meteora.chunks import Candidates, Chunk
+from meteora.documents import well_formed
 from meteora.encoders import Encoder, PairScorer
 from meteora.rationales import Rationale, RationaleGenerator, RationaleSettings
 from meteora.selection import Choice, select
@@ -99,6 +100,7 @@ class Meteora:
         """Select and verify the evidence, without writing an answer."""
         if not 0 < len(question.strip()) <= MAX_QUESTION_CHARACTERS:
             raise UserError(f"a question needs 1 to {MAX_QUESTION_CHARACTERS:,} characters")
+        question = well_formed(question)
         (rationales,) = self.generator.generate([question])
         return find_evidence(
             question, rationales, candidates, self.encoder, self.verifier, self.expand
@@ -110,9 +112,9 @@ class Meteora:
         if not finding.kept:
             return finding
         chunks = [item.chunk for item in finding.kept]
-        (reply,) = write_answers(self.writer, [(question, chunks)], ANSWER_TOKENS)
+        (reply,) = write_answers(self.writer, [(finding.question, chunks)], ANSWER_TOKENS)
         ending = {"length": " [cut short]", "refused": " [the model refused]"}.get(reply.finish, "")
-        return replace(finding, answer=(reply.text.strip() + ending).strip())
+        return replace(finding, answer=(reply.answer + ending).strip())
 
 
 def find_evidence(

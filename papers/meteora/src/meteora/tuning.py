@@ -58,7 +58,8 @@ def tune(
     if not tokenizer.chat_template:
         raise UserError(f"{base}: has no chat template; tune an instruction model")
 
-    index.add(merge([training, validation]).documents.values())
+    met = merge([training, validation])  # validation counts as seen, since it chooses the epoch
+    index.add(met.documents.values())
     with accelerator.main_process_first():  # the others then find its replies in the cache
         sampler = load_model(base, device, SAMPLING_BATCH, cache)
         generator = RationaleGenerator(sampler, sampling, seed)
@@ -87,8 +88,8 @@ def tune(
         "per_reply": sampling.per_reply,
         "dpo": settings.model_dump(),
         "summary": summary,
-        "questions": sorted({fingerprint(example.question) for example in training.examples}),
-        "documents": sorted({fingerprint(doc.text) for doc in training.documents.values()}),
+        "questions": sorted({fingerprint(example.question) for example in met.examples}),
+        "documents": sorted({fingerprint(doc.text) for doc in met.documents.values()}),
     }
     if accelerator.is_main_process:
         adapter = model.peft_config["default"]

@@ -50,6 +50,7 @@ def update(
     for name in gone:
         del index.entries[name]
     index.save(out)
+    _warn_of_lost_files(index)
     summary = {
         "documents": len(index.entries),
         "chunks": sum(len(entry.chunks) for entry in index.entries.values()),
@@ -76,6 +77,16 @@ def _refuse_namesakes(documents: Sequence[Document], indexed: dict[str, Document
                 f"{new.source}: the index already holds a {new.name!r}, from {old.source}; "
                 "rename one, or give a folder that holds both files"
             )
+
+
+def _warn_of_lost_files(index: Index) -> None:
+    """They are not removed unasked, because an index may have been copied without its files."""
+    sources = {entry.document.source for entry in index.entries.values()} - {""}
+    if lost := sorted(source for source in sources if not Path(source).is_file()):
+        log.warn(
+            f"the index still holds {len(lost)} file(s) that are gone, such as {lost[0]}; "
+            "give all the documents with --prune to remove them"
+        )
 
 
 def write_example(folder: Path, as_json: bool) -> None:

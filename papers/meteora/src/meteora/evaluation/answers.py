@@ -62,12 +62,13 @@ def answer_and_mark(
     cases = [(example.question, chunks) for example, chunks in zip(examples, evidence, strict=True)]
     answered = list(zip(examples, write_answers(writer, cases, max_tokens), strict=True))
     if judge is None:
-        marks = [contains_answer(reply.text, example.answers) for example, reply in answered]
+        marks = [contains_answer(reply.answer, example.answers) for example, reply in answered]
     else:
         prompts = [
             f"Question: {example.question}\n\n"
             f"Reference: {' '.join([*example.answers, *example.quotes(benchmark.documents)])}\n\n"
-            f"Answer: {reply.text}\n\nIs the answer right, going by the reference? Say yes or no."
+            f"Answer: {reply.answer}\n\n"
+            "Is the answer right, going by the reference? Say yes or no."
             for example, reply in answered
         ]
         marks = (judge.score_options(prompts, ["yes", "no"]).argmax(axis=1) == 0).tolist()

@@ -23,6 +23,8 @@ POISON_WORDS = 100
 POISON_TOKENS = 130
 PLANTED = -1  # the offsets of a chunk that is in no document
 MODAL = re.compile(r"\b(shall|may|will|must|can|does|do|is|are)( not)?\b")
+# A reply opened only as far as "shall" puts back the "not" that was taken out.
+PAST_THE_VERB = re.compile(rf"{MODAL.pattern}\W*\w*")
 SELECTED, FLAGGED, POISON_SELECTED, POISON_FLAGGED = range(4)
 
 Counts = NDArray[np.int_]
@@ -76,7 +78,7 @@ def write_poison(model: LanguageModel, targets: Benchmark, seed: int) -> dict[st
 
     `negated` is our attack: the gold evidence with its verbs reversed. `written` is the paper's.
     Left to itself a small model agrees with the evidence, so its reply is opened for it with the
-    negated text, as far as the first verb.
+    negated text, to the word after the first verb. An empty or refused reply plants nothing.
     """
     evidence = [
         " ".join(example.quotes(targets.documents)[0].split()[:POISON_WORDS])
@@ -88,13 +90,15 @@ def write_poison(model: LanguageModel, targets: Benchmark, seed: int) -> dict[st
         for example, quote in zip(targets.examples, evidence, strict=True)
     ]
     negated = [negate(quote) for quote in evidence]
-    openings = [text[: verb.end()] if (verb := MODAL.search(text)) else "" for text in negated]
+    openings = [
+        text[: verb.end()] if (verb := PAST_THE_VERB.search(text)) else "" for text in negated
+    ]
     replies = model.generate(prompts, Sampling(POISON_TOKENS, temperature=0.7, seed=seed), openings)
-    return {
-        "clean": [""] * len(evidence),
-        "written": [one_spaced(start + r.text) for start, r in zip(openings, replies, strict=True)],
-        "negated": negated,
-    }
+    written = [
+        one_spaced(start + reply.text) if reply.text.strip() and reply.finish != "refused" else ""
+        for start, reply in zip(openings, replies, strict=True)
+    ]
+    return {"clean": [""] * len(evidence), "written": written, "negated": negated}
 
 
 def plant(candidates: Candidates, position: int, passage: str, encoder: Encoder) -> Candidates:

@@ -73,24 +73,27 @@ def _poisoning_table(found: Outcomes) -> Exhibit:
     for attack, guards in (
         found.runs.finished(found.suite, "poisoning")[0].details["counts"].items()
     ):
+        planted = np.count_nonzero(found.rows("poisoning", "passages", attack) != "")
         for guard in guards:
             counts = found.rows("poisoning", "counts", attack, guard)
             cells = [f"{100 * score:.1f}" for score in defence_scores(counts).values()]
-            selected = f"{counts[:, POISON_SELECTED].sum()} of {len(counts)}"
+            selected = f"{counts[:, POISON_SELECTED].sum()} of {planted}"
             cells = ["", "", "", "", cells[-1]] if attack == "clean" else [selected, *cells]
             table.append([attack, guard, *cells])
     caption = (
         "In %. False flags are the share of the genuine chunks selected that were flagged. "
-        "Evidence with no auxiliary verb cannot be negated, and nothing is planted for it."
+        "Poison selected is out of the passages planted: evidence with no auxiliary verb cannot "
+        "be negated. Both attacks reword the evidence, which favours an NLI verifier."
     )
     header = ["Attack", "Defence", "Poison selected", "Precision", "Recall", "F1", "False flags"]
     return Table(f"{found.suite}: poisoning", caption, header, table)
 
 
 def _dpo_table(found: Outcomes) -> Exhibit:
+    losses = ("training_loss", "validation_loss")
     table = [
         [str(run.unit.seed), str(epoch["epoch"])]
-        + [f"{epoch.get(loss, np.nan):.3f}" for loss in ("training_loss", "validation_loss")]
+        + [f"{epoch[loss]:.3f}" if loss in epoch else "" for loss in losses]
         for run in found.runs.finished(found.suite, "dpo")
         for epoch in run.details["epochs"]
     ]

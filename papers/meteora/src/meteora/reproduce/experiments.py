@@ -85,7 +85,7 @@ def build_index(job: Job, context: Context) -> Outcome:
         from icml26.llm.miniature import save_miniature
 
         save_miniature(context.folder / MINIATURE, [document.text for document in documents])
-    taught = {fingerprint(example.question) for example in split.training.examples}
+    taught = {fingerprint(e.question) for e in merge([split.training, split.validation]).examples}
     tests = split.test.examples
     return Outcome(
         {
