@@ -183,6 +183,14 @@ def test_annotate_writes_a_benchmark_with_its_evidence(mecat, refused, trained, 
     assert "choose a new folder" in refused("annotate", *options)
 
 
+def test_reasoning_can_be_left_out(mecat, trained, monkeypatch):
+    options = ["-o", "made", "--model", "openai:pen", "--no-reasoning", "--questions", 0]
+    options += ["--tagger", trained / "tagger", "--whisper", WHISPER_TINY]
+    with chat_server(monkeypatch, lambda body: completion("A siren wails.")) as received:
+        assert mecat("annotate", trained / "sounds/Siren/siren-4.wav", *options)[0] == 0
+    assert [len(body["messages"]) for body in received] == [2] * 12
+
+
 def test_bad_folders_and_models_of_the_wrong_kind_are_refused(refused, trained):
     Path("one/Dog").mkdir(parents=True)
     assert "Dog: holds no sound file" in refused("train-tagger", "one", "-o", "out")

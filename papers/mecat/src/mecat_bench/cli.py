@@ -170,6 +170,7 @@ def annotate(
     ] = None,
     captions: Annotated[int, Option(min=1, max=20, help="Captions for each aspect.")] = 3,
     questions: Annotated[int, Option(min=0, max=60, help="Questions for each clip.")] = 5,
+    reasoning: Annotated[bool, Option(help="Think over the findings before writing.")] = True,
     min_confidence: Annotated[float, Option(min=0, max=1, help="In a clip's domain.")] = 0.1,
     extra_tokens: Annotated[
         int, Option(min=0, help="Room in every reply, for a model that thinks at length.")
@@ -187,7 +188,9 @@ def annotate(
     setup = annotating.Setup(
         models=Models(writer=model, tagger=tagger, whisper=whisper, nli=nli, clap=clap),
         experts=tuple(experts or ()),
-        style=Style(captions=captions, questions=questions, extra_tokens=extra_tokens),
+        style=Style(
+            captions=captions, questions=questions, reasoning=reasoning, extra_tokens=extra_tokens
+        ),
         thresholds=from_options(Thresholds, threshold=threshold, min_confidence=min_confidence),
         seed=seed,
     )
