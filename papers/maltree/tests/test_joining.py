@@ -105,7 +105,8 @@ def test_duplicates_end_up_at_no_distance(method, paths):
     points = np.repeat(1e3 + np.random.default_rng(0).normal(size=(20, 50)), 3, axis=0)
     found = paths(build(Samples.of([f"s{i:02}" for i in range(60)], points), method))
     same = np.arange(60)[:, None] // 3 == np.arange(60) // 3
-    assert found[same].max() < 1e-12 < 1 < found[~same].min()
+    # Distances of about 10 are good to a part in 1e9, and NJ's lengths are their differences.
+    assert found[same].max() < 1e-8 < 1 < found[~same].min()
 
 
 def test_vector_distances_are_euclidean_far_from_the_origin():
