@@ -1,6 +1,7 @@
 """Messages and progress go to standard error, so that standard output holds only results."""
 
 import json
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -112,3 +113,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
+
+
+def finish(as_json: bool, result: Any, sentence: str) -> None:
+    """A command's last word, for a program or for a person."""
+    if as_json:
+        print_json(result)
+    else:
+        print(sentence)
+
+
+def shown(name: str | os.PathLike[str]) -> str:
+    """A name as text, even if its bytes are not UTF-8."""
+    return os.fsencode(name).decode(errors="replace")

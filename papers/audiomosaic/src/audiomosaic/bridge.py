@@ -12,9 +12,9 @@ from torch.nn import functional
 from audiomosaic.embedding import heard_columns
 from audiomosaic.model import BridgeLayout, Model
 from audiomosaic.optimisation import adamw, combine_gradients, share_of, shuffled, take_step
-from audiomosaic.pretraining import start_accelerator
 from icml26 import log
 from icml26.hub import HubModel
+from icml26.launching import start_accelerator
 from icml26.llm.packing import pack_linear_layers, packing_pays
 from icml26.settings import Settings
 

@@ -13,10 +13,10 @@ from audiomosaic.labels import Clip, targets_of
 from audiomosaic.masking import keep_lines
 from audiomosaic.model import Classes, Model
 from audiomosaic.optimisation import adamw, combine_gradients, share_of, shuffled, take_step
-from audiomosaic.pretraining import start_accelerator
 from audiomosaic.probing import classification_loss
 from audiomosaic.recordings import Corpus
 from icml26 import log
+from icml26.launching import start_accelerator
 from icml26.settings import Settings
 
 

@@ -14,8 +14,9 @@ from audiomosaic.masking import Masking
 from audiomosaic.model import Model
 from audiomosaic.optimisation import adamw, share_of, shuffled, take_step
 from audiomosaic.recordings import Corpus, Spectra
-from icml26 import UserError, log
+from icml26 import log
 from icml26.checkpoints import CheckpointFile
+from icml26.launching import start_accelerator
 from icml26.settings import Settings
 
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
@@ -102,12 +103,3 @@ def pretrain(
                 due = now + max(SECONDS_BETWEEN_CHECKPOINTS, pause)
     model.eval()
     return losses
-
-
-def start_accelerator(device: str) -> Accelerator:
-    accelerator = Accelerator(cpu=device == "cpu")
-    if accelerator.mixed_precision == "fp16":
-        raise UserError("fp16 would need loss scaling; launch with --mixed_precision bf16 or no")
-    if not accelerator.is_main_process:
-        log.silence()
-    return accelerator

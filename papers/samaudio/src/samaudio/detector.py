@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from icml26 import log
+from icml26.optimisation import Schedule, adamw, take_step
 from samaudio.codecs import CodecConfig, SpectralCodec
 from samaudio.mixing import Mixer
-from samaudio.optimisation import Schedule, adamw, take_step
 from samaudio.separator import level, whole_frames
 
 WIDTH = 96

@@ -13,13 +13,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from icml26 import UserError, log
+from icml26.launching import rows_of, start_accelerator
+from icml26.optimisation import Schedule, adamw, take_step
 from icml26.tables import read_table, unguarded
 from samaudio.encoders import text_encoder
 from samaudio.judge import Judge, JudgeConfig, JudgeDesign, common_seconds
 from samaudio.media import Recording
 from samaudio.metrics import ASPECTS, proxy_scores
 from samaudio.mixing import Mixer
-from samaudio.optimisation import Schedule, adamw, rows_of, start_accelerator, take_step
 from samaudio.prompts import Prompt, phrase
 from samaudio.separator import Separator
 

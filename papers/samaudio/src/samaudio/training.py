@@ -12,12 +12,13 @@ from torch.nn import functional
 
 from icml26 import log
 from icml26.checkpoints import CheckpointFile
+from icml26.launching import rows_of, start_accelerator
+from icml26.optimisation import Schedule, adamw, take_step
 from icml26.settings import Settings
 from samaudio import detector
 from samaudio.encoders import text_encoder
 from samaudio.mixing import Mixer, Mixing, Triplet
 from samaudio.network import Conditions
-from samaudio.optimisation import Schedule, adamw, rows_of, start_accelerator, take_step
 from samaudio.prompts import ABSENT, KINDS, Prompt, span_labels
 from samaudio.separator import Config, Design, Separator, level
 from samaudio.sources import Source
@@ -138,7 +139,8 @@ def train(
     teacher: detector.Detector | None = None,
 ) -> list[float]:
     """Train in place, leave the averaged weights, and return each step's flow loss."""
-    accelerator = start_accelerator(device)
+    # The alignment head falls idle in the last part of a run.
+    accelerator = start_accelerator(device, idle_parameters=True)
     rows, mixer = rows_of(accelerator, recipe.batch), Mixer(sources, recipe.mixing, model.codec)
     torch.manual_seed(seed)
     objective = Objective(model, len(mixer.labels)).to(accelerator.device).train()

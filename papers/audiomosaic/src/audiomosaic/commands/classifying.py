@@ -8,7 +8,7 @@ from statistics import fmean
 import torch
 
 from audiomosaic import finetuning
-from audiomosaic.commands.common import blaming, check_output, finish, leads, open_model, shown
+from audiomosaic.commands.common import blaming, check_output, open_model
 from audiomosaic.embedding import each_readable, embed_file
 from audiomosaic.labels import Clip, classes_of, read_clips, splits, targets_of
 from audiomosaic.model import Classes, Model
@@ -18,6 +18,8 @@ from audiomosaic.recordings import Corpus, find_audio
 from audiomosaic.spectrogram import RATE
 from icml26 import UserError, log
 from icml26.devices import torch_device
+from icml26.launching import leads
+from icml26.log import finish, shown
 from icml26.settings import with_overrides
 
 

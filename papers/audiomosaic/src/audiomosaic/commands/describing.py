@@ -9,14 +9,15 @@ import torch
 
 from audiomosaic import bridge as bridging
 from audiomosaic.bridge import Bridging, LanguageModel, audio_tokens
-from audiomosaic.commands.common import blaming, check_output, finish, leads, open_model, shown
+from audiomosaic.commands.common import blaming, check_output, open_model
 from audiomosaic.embedding import each_readable, file_blocks
 from audiomosaic.labels import read_clips
 from audiomosaic.model import Model
-from audiomosaic.pretraining import start_accelerator
 from audiomosaic.recordings import find_audio
 from icml26 import UserError, log
 from icml26.devices import torch_device
+from icml26.launching import leads, start_accelerator
+from icml26.log import finish, shown
 from icml26.settings import with_overrides
 
 

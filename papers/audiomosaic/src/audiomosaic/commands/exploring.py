@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from audiomosaic.commands.common import finish, open_model, shown
+from audiomosaic.commands.common import open_model
 from audiomosaic.embedding import each_readable, embed_file, file_blocks, timed_embeddings
 from audiomosaic.index import embed_folder, similarities
 from audiomosaic.recordings import find_audio
 from icml26 import UserError, log
 from icml26.files import check_writable, write_atomically
+from icml26.log import finish, shown
 from icml26.tables import write_csv
 
 

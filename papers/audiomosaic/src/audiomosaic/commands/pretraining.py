@@ -10,7 +10,7 @@ import torch
 from pydantic import PositiveInt
 
 from audiomosaic import pretraining, timm_layout
-from audiomosaic.commands.common import check_output, finish, leads
+from audiomosaic.commands.common import check_output
 from audiomosaic.contrastive import Contrastive
 from audiomosaic.encoder import Architecture
 from audiomosaic.instruments import write_instruments
@@ -23,6 +23,8 @@ from icml26 import UserError, log
 from icml26.checkpoints import CheckpointFile
 from icml26.devices import torch_device
 from icml26.files import atomic_folder
+from icml26.launching import leads
+from icml26.log import finish
 from icml26.settings import Settings, from_options, with_overrides
 
 FEWEST_SEGMENTS = 8

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from icml26 import UserError, log
 from icml26.files import check_writable
+from icml26.log import shown
 from icml26.tables import write_csv
 from samaudio import benchmarks
 from samaudio.benchmarks import Item
-from samaudio.commands.common import Choices, open_judge, read_sources, shown
+from samaudio.commands.common import Choices, open_judge, read_sources
 from samaudio.mixing import Mixer, Mixing
 from samaudio.prompts import KINDS
 from samaudio.scoring import CEILING, IDEAL, Score, parse_combination, score_items

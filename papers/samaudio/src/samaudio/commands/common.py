@@ -1,10 +1,9 @@
 """What several commands need."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from icml26 import UserError, log
 from icml26.devices import torch_device
@@ -52,20 +51,3 @@ def read_sources(
     if len(found := sorted({source.label for source in sources})) < 2:
         raise UserError(f"{folder}: needs sounds of two labels, and has {''.join(found) or 'none'}")
     return sources, skipped
-
-
-def leads() -> bool:
-    """Whether this is the process that writes and prints, under `accelerate launch`."""
-    return os.environ.get("RANK", "0") == "0"
-
-
-def shown(text: str | Path) -> str:
-    """A name as text, even if its bytes are not UTF-8."""
-    return os.fsencode(text).decode(errors="replace")
-
-
-def finish(as_json: bool, result: dict[str, Any], sentence: str) -> None:
-    if as_json:
-        log.print_json(result)
-    else:
-        print(sentence)

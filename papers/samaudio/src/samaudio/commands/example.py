@@ -7,8 +7,8 @@ from PIL import Image
 
 from icml26 import UserError, log
 from icml26.files import atomic_folder
+from icml26.log import finish
 from samaudio import cartoons, songs
-from samaudio.commands.common import finish
 
 SONGS, FILMED, SECONDS = 14, 7, 5.12
 

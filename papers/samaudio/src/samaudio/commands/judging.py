@@ -8,9 +8,11 @@ import torch
 
 from icml26 import UserError, log
 from icml26.devices import torch_device
+from icml26.launching import leads
+from icml26.log import finish, shown
 from icml26.settings import with_overrides
 from samaudio import judge_training
-from samaudio.commands.common import finish, leads, open_judge, read_sources, shown
+from samaudio.commands.common import open_judge, read_sources
 from samaudio.judge import PROXY_NOTE, STORE, JudgeDesign
 from samaudio.judge_training import JudgeRecipe, new_judge, proxy_examples, rated_examples
 from samaudio.media import Recording

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from icml26 import log
-from samaudio.commands.common import Choices, finish, open_judge
+from icml26.log import finish
+from samaudio.commands.common import Choices, open_judge
 from samaudio.prompts import parse_span, phrase
 from samaudio.reranking import goes_by_spans
 from samaudio.separator import Separator

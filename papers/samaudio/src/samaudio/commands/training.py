@@ -11,10 +11,12 @@ import torch
 from icml26 import UserError
 from icml26.checkpoints import CheckpointFile
 from icml26.devices import torch_device
+from icml26.launching import leads
+from icml26.log import finish
 from icml26.settings import with_overrides
 from samaudio import training
 from samaudio.codecs import open_codec
-from samaudio.commands.common import finish, leads, read_sources
+from samaudio.commands.common import read_sources
 from samaudio.presets import SEPARATORS
 from samaudio.separator import STORE, Design, Separator
 from samaudio.sources import Source, find_entries

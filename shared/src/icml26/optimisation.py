@@ -1,13 +1,12 @@
-"""What the training loops have in common."""
+"""AdamW with a warm-up and a cool-down, for the papers that train with torch."""
 
 import math
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
 
-from icml26 import UserError, log
+from icml26.errors import UserError
 from icml26.settings import Settings
 
 
@@ -43,21 +42,3 @@ def take_step(optimiser: torch.optim.Optimizer, loss: float, step: int, schedule
     nn.utils.clip_grad_norm_([w for group in optimiser.param_groups for w in group["params"]], 1.0)
     optimiser.step()
     optimiser.zero_grad()
-
-
-def start_accelerator(device: str) -> Accelerator:
-    # The alignment head falls idle in the last part of a run.
-    idle = DistributedDataParallelKwargs(find_unused_parameters=True)
-    accelerator = Accelerator(cpu=device == "cpu", kwargs_handlers=[idle])
-    if accelerator.mixed_precision == "fp16":
-        raise UserError("fp16 would need loss scaling; launch with --mixed_precision bf16 or no")
-    if not accelerator.is_main_process:
-        log.silence()
-    return accelerator
-
-
-def rows_of(accelerator: Accelerator, batch: int) -> range:
-    """This process's share of a batch."""
-    if batch % accelerator.num_processes:
-        raise UserError(f"a batch of {batch} does not split over {accelerator.num_processes}")
-    return range(accelerator.process_index, batch, accelerator.num_processes)
