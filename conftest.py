@@ -1,5 +1,6 @@
 """No test touches the user's cache or any data host."""
 
+import json
 import sys
 
 import pytest
@@ -35,3 +36,30 @@ def command(capsys):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def run(app, command, tmp_path, monkeypatch):
+    """The JSON of a command that must succeed, in a new folder. A paper's tests supply `app`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status, printed, error = command(app, *arguments, "--json")
+        assert status == 0, error
+        return json.loads(printed)
+
+    return run
+
+
+@pytest.fixture
+def refusal(app, command, tmp_path, monkeypatch):
+    """The one line of a command that must fail and write nothing."""
+    monkeypatch.chdir(tmp_path)
+
+    def refusal(*arguments):
+        before = set(tmp_path.rglob("*"))
+        status, printed, error = command(app, *arguments)
+        assert (status, printed, set(tmp_path.rglob("*"))) == (1, "", before), error
+        return error.splitlines()[-1]
+
+    return refusal

@@ -1,9 +1,8 @@
-import json
 
 import pytest
 import torch
 
-from samaudio.cli import app
+from samaudio import cli
 from samaudio.codecs import CodecConfig, SpectralCodec
 from samaudio.commands.example import write_example
 from samaudio.flow import Sampling
@@ -64,26 +63,5 @@ def saved(trained, tmp_path_factory):
 
 
 @pytest.fixture
-def run(command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        status, printed, error = command(app, *arguments, "--json")
-        assert status == 0, error
-        return json.loads(printed)
-
-    return run
-
-
-@pytest.fixture
-def refusal(command, tmp_path, monkeypatch):
-    """The one line of a command that must fail and write nothing."""
-    monkeypatch.chdir(tmp_path)
-
-    def refusal(*arguments):
-        before = set(tmp_path.rglob("*"))
-        status, printed, error = command(app, *arguments)
-        assert (status, printed, set(tmp_path.rglob("*"))) == (1, "", before), error
-        return error.splitlines()[-1]
-
-    return refusal
+def app():
+    return cli.app

@@ -1,6 +1,6 @@
 """Data sets that several papers use."""
 
-from icml26.data.declare import Dataset, github_archive
+from icml26.data.declare import Archive, Dataset, github_archive
 
 COMMON_VOICE = Dataset(
     name="common_voice_6_1",
@@ -42,4 +42,14 @@ FSDD = Dataset(
     size=1200,
     licence="CC BY-SA 4.0",
     credit="Zohar Jackson and the FSDD contributors",
+)
+MUSDB = Dataset(
+    name="musdb18-hq",
+    description="MUSDB18-HQ: 150 songs as vocals, drums, bass and other",
+    sources=(Archive("https://zenodo.org/records/3338373/files/musdb18hq.zip"),),
+    files=r"(train|test)/[^/]+/[^/]+\.wav",
+    sha256=None,  # we have not been able to download it
+    size=150,
+    licence="for education only; see the record's page",
+    credit="Rafii, Liutkus, Stöter, Mimilakis and Bittner (2019)",
 )

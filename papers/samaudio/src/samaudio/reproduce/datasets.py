@@ -7,8 +7,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from icml26.data import Archive, Dataset, Generated
-from icml26.data.common import COMMON_VOICE, ESC10, FSDD
+from icml26.data import Dataset, Generated
+from icml26.data.common import COMMON_VOICE, ESC10, FSDD, MUSDB
 from icml26.tables import read_table
 from samaudio import cartoons
 from samaudio.codecs import Codec
@@ -38,16 +38,6 @@ def _songs(name: str, count: int, seconds: float) -> Dataset:
 
 
 SONGS, FEW_SONGS = _songs("songs", 150, 10.24), _songs("few-songs", 10, 2.0)
-MUSDB = Dataset(
-    name="musdb18-hq",
-    description="MUSDB18-HQ: 150 songs as vocals, drums, bass and other",
-    sources=(Archive("https://zenodo.org/records/3338373/files/musdb18hq.zip"),),
-    files=r"(train|test)/[^/]+/[^/]+\.wav",
-    sha256=None,  # we have not been able to download it
-    size=150,
-    licence="for education only; see the record's page",
-    credit="Rafii, Liutkus, Stöter, Mimilakis and Bittner (2019)",
-)
 DATASETS = {each.name: each for each in (ESC10, COMMON_VOICE, FSDD, SONGS, FEW_SONGS, MUSDB)}
 FAMILY_OF = {ESC10.name: SOUNDS, COMMON_VOICE.name: SPEECH, FSDD.name: SPEECH}
 
