@@ -1,0 +1,6 @@
+"""`python -m polyphonia`."""
+
+from polyphonia.cli import main
+
+if __name__ == "__main__":
+    main()
