@@ -32,9 +32,11 @@ PAPERS = {
     "meteora": (
         "Select the evidence for a question with a reason for each passage, and drop poisoned ones"
     ),
+    "polyphonia": "Change one instrument in a mix, and leave the rest alone",
     "samaudio": (
         "Separate any sound from a recording by text, by a region of the picture, or by a time span"
     ),
+    "swansphere": "Stream spatial audio that follows a 360° video or a text",
     "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
     "unisparse": "Train a spiking network to a budget of synaptic operations",
 }
