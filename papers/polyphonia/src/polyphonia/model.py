@@ -31,8 +31,15 @@ CENTRE, SPREAD = -0.5, 1.2
 NOISIER = 2.0
 """Shifts the cosine schedule: neighbouring cells say much the same, so noise hides little."""
 
-_COMMON = Editing(steps=25, synthesis="filter")
-DEFAULTS = {method: _COMMON.changed(method=method) for method in Method}
+_COMMON = Editing(steps=25, start=0.6, source_guidance=3.5, synthesis="filter")
+DEFAULTS = {
+    Method.polyphonia: _COMMON.changed(start=0.45),
+    Method.sdedit: _COMMON.changed(method=Method.sdedit, start=0.3, guidance=7),
+    Method.ddim: _COMMON.changed(method=Method.ddim),
+    Method.ddpm: _COMMON.changed(method=Method.ddpm, guidance=2, source_guidance=2),
+    Method.remix: _COMMON.changed(method=Method.remix),
+}
+"""The best on the validation edits of the recorded laptop run."""
 
 
 class Design(Settings):
