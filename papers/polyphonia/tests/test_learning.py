@@ -65,7 +65,7 @@ def test_the_backbone_moves_an_edit_toward_the_instrument_that_is_asked_for(trai
 def test_a_swap_changes_one_part_and_nothing_else(model, swaps):
     for swap in swaps:
         assert swap.request.to not in (swap.request.stem, *swap.others)
-        assert swap.new.square().mean() == pytest.approx(swap.old.square().mean(), rel=1e-3)
+        assert swap.new.norm().item() == pytest.approx(swap.old.norm().item(), rel=1e-3)
         assert (
             measure(model, swap, swap.right)[BACKGROUND]
             == 0

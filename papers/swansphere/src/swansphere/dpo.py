@@ -46,7 +46,9 @@ def draw_pairs(
     model, group = teacher.model, course.candidates
     truth, conditions = teacher.batch(rng, rows, prompted=True)
     chance = torch.Generator().manual_seed(int(rng.integers(2**62)))
-    sounds = model.generator.generate(conditions.repeated(group), model.design.sampling, chance)
+    # The loss pulls toward the winners, so guided ones would build guidance in a second time.
+    unguided = model.design.sampling.model_copy(update={"guidance": 1})
+    sounds = model.generator.generate(conditions.repeated(group), unguided, chance)
     true = truth.repeat_interleave(group, 0).cpu().numpy()
     scores = rewards.ranked(sounds.cpu().numpy(), true, group)
     kept = np.flatnonzero(np.ptp(scores, axis=1) > SMALLEST_GAP)

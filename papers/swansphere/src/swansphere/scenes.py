@@ -68,7 +68,7 @@ class Simulator:
         return sorted({*self.known, *(sound.label for sound in self.sounds)})
 
     def draw(self, rng: np.random.Generator, seconds: float, sources: int = 1) -> Scene:
-        """Grey balls move too, and make no sound."""
+        """Black or white balls move too, and make no sound."""
         count, length = round(seconds * self.frame_rate), round(seconds * self.rate)
         shown, heard = (np.arange(count) + 0.5) / self.frame_rate, np.arange(length) / self.rate
         frames = np.repeat(self._backdrop(rng)[None], count, 0)

@@ -74,8 +74,8 @@ def describe_scale(config: Config) -> str:
         "codec. The whole-clip model gets the same steps, width, depth and video features. SVAC's "
         f"ablation trains for {config.ablation_steps:,} steps on {config.embedded.sounds}. A "
         "simulated scene has one source: a ball whose colour gives its label and whose size its "
-        f"loudness, among silent grey ones. There are {config.items} test clips, of source "
-        "recordings that training never met, and intervals resample those recordings. Angles are "
-        "the tracking error, in each quarter second. The Fréchet distance is of cepstral "
-        "statistics, so it cannot be set beside the paper's."
+        f"loudness, among silent black or white ones. There are {config.items} test clips, of "
+        "source recordings that training never met, and intervals resample those recordings. "
+        "Angles are the tracking error, in each quarter second. The Fréchet distance is of "
+        "cepstral statistics, so it cannot be set beside the paper's."
     )
