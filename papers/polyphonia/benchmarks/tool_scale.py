@@ -16,7 +16,7 @@ from polyphonia.reproduce.learning import new_model
 RATE = 44_100
 COMMANDS = (
     "edit long.wav --stem guitar --to violin -m model -o out --set steps=2",
-    "evaluate songs --audio songs -m model --method polyphonia --set steps=2",
+    "evaluate songs --audio songs -m model -o scored --method polyphonia --set steps=2",
     "train-backbone scores -o trained --preset quick",
 )
 

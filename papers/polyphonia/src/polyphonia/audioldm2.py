@@ -42,6 +42,7 @@ class AudioLDM2(Backbone):
         from diffusers.utils import logging
 
         logging.disable_progress_bar()
+        logging.set_verbosity_error()
         return cls(HubModel.parse(reference).load_weights(AudioLDM2Pipeline).to(device), reference)
 
     def defaults(self, method: Method) -> Editing:

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from icml26.hub import loading
+from icml26.errors import one_line
+from icml26.hub import ModelUnavailable
 from polyphonia.model import Model
 from polyphonia.spectra import resample
 from polyphonia.stems import stem_of
@@ -50,8 +51,13 @@ class Demucs:
         from demucs.pretrained import get_model
 
         # This prefix keeps to safetensors. Without it, demucs falls back on pickles.
-        with loading(DEMUCS):
+        try:
             return cls(get_model(f"hf://{DEMUCS}"), device)
+        except Exception as error:  # the hub's and the loader's errors share no base class
+            raise ModelUnavailable(
+                f"{DEMUCS}: cannot load Demucs; go online, or use --stems or --prior builtin "
+                f"({one_line(error)[:100]})"
+            ) from error
 
     @torch.no_grad()
     def __call__(self, mix: Tensor, rate: int, instrument: str) -> Tensor:
