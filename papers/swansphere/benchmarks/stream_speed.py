@@ -29,6 +29,12 @@ def seconds(call):
     return time.perf_counter() - start
 
 
+def rested(call):
+    """NumPy's threads spin for a while after a large product, and would slow the next call."""
+    time.sleep(0.5)
+    return seconds(call)
+
+
 def latency(ours, theirs):
     def whole_clip():
         conditions = theirs.conditions(theirs.watch(FRAMES)[None], [""])
@@ -40,7 +46,7 @@ def latency(ours, theirs):
         "all chunks": lambda: list(ours.stream(FRAMES)),
         "whole-clip model": whole_clip,
     }
-    rounds = [list(map(seconds, calls.values())) for _ in range(REPEATS)]
+    rounds = [list(map(rested, calls.values())) for _ in range(REPEATS)]
     medians = map(statistics.median, zip(*rounds, strict=True))
     rows = [(name, f"{1000 * each:.1f}") for name, each in zip(calls, medians, strict=True)]
     log.print_table(["Ten seconds", "Milliseconds"], rows)
