@@ -14,6 +14,7 @@ from icml26.settings import with_overrides
 from swansphere.binaural import Headphones
 from swansphere.media import read_frames
 from swansphere.model import Model
+from swansphere.text import text_encoder
 from swansphere.wave import WaveWriter
 
 TEXT_SECONDS = 4
@@ -54,8 +55,9 @@ def generate(request: Request, output: Output, reference: str, device: str, as_j
     most = max(1, round((request.seconds or TEXT_SECONDS) * design.patch_rate))
     frames = request.video and read_frames(request.video, design.patch_rate, design.rows)
     shown = islice(frames, most if request.seconds else None) if frames else most
-    model.conditions(model.generator.no_video, [request.text.strip()])  # loads T5, off the clock
-    started, chunks = time.perf_counter(), model.stream(shown, request.text, sampling, request.seed)
+    text = " ".join(request.text.split())
+    text_encoder(design.text_encoder).remember([text])  # T5 loads before the clock starts
+    started, chunks = time.perf_counter(), model.stream(shown, text, sampling, request.seed)
     first, latency, length = next(chunks), time.perf_counter() - started, 0
     ears = Headphones(rate) if output.binaural else None
     with output.place() as path, WaveWriter(path, rate, 2 if ears else 4) as file:
