@@ -80,6 +80,8 @@ def test_audioldm2_edits_with_demucs(run, trio, audioldm2, demucs):
         (("--stems", "."), "no stem is named 'guitar' or 'other'"),
         (("--stems", "gone.wav"), "gone.wav: no such file"),
         (("--set", "synthesis=vocoder"), "has no vocoder"),
+        (("--set", "method=sdedit"), "use --method"),
+        (("-o", "."), "is the current folder"),
         (("--set", "steps=0"), "--set steps"),
         (("-m", "nothing"), "`polyphonia train-backbone` makes one"),
     ],
@@ -197,3 +199,16 @@ def test_a_model_of_format_1_still_opens():
             model.listener(sound)[0],
         )
     assert torch.cat(outputs).tolist() == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_bass_guitar_is_a_bass_and_an_adjective_is_no_edit(model):
+    assert model.config.labels[model.label_of("a warm bass guitar")] == "bass"
+    assert model.tells_apart("guitar and drums", "a smooth violin and drums")
+    assert not model.tells_apart("punchy drums", "crisp electronic drums")
+
+
+def test_an_evaluation_that_made_no_edit_can_be_corrected(run, command, app, example, saved):
+    options = ("evaluate", example / "songs", "--audio", example / "songs", "-m", saved, *QUICK)
+    options += ("--method", "sdedit", "--seconds", 1, "--start")
+    assert "holds no sound" in command(app, *options, 100)[2]
+    assert run(*options, 1)["tasks"] == 4

@@ -136,3 +136,11 @@ def test_bad_scores_are_skipped_and_named(example, tmp_path):
     music, skipped = Music.read([tmp_path])
     assert len(music.pieces) == 1
     assert [cause.removeprefix(f"{tmp_path}/").split(":")[0] for cause in skipped] == sorted(bad)
+
+
+def test_a_songs_title_and_a_plural_do_not_hide_a_stem(tmp_path):
+    for name in ("Guitars", "Drums", "other", "mix"):
+        (tmp_path / f"Beat It - {name}.wav").touch()
+    for instrument, name in {"guitar": "Guitars", "drum kit": "Drums", "piano": "other"}.items():
+        found = find_stems(tmp_path, instrument, tmp_path / "Beat It - mix.wav")
+        assert [path.name for path in found.target] == [f"Beat It - {name}.wav"]

@@ -90,6 +90,10 @@ class Backbone(ABC):
     def understands(self, phrase: str) -> bool:
         return True
 
+    def tells_apart(self, first: str, second: str) -> bool:
+        """Whether the second prompt holds a word that it knows and that the first lacks."""
+        return True
+
 
 def phrase_span(prompt: str, phrase: str) -> range:
     """The characters of the phrase. A match of whole words comes first: `bass` is no `bassoon`."""

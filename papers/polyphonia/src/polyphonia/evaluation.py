@@ -69,6 +69,9 @@ class Evaluation:
             return "no audio for the song"
         if not all(each.backbone.understands(task.request.to) for each in self.editors.values()):
             return "the backbone has not learnt the new instrument"
+        prompts = task.request.source, task.request.prompt
+        if not all(each.backbone.tells_apart(*prompts) for each in self.editors.values()):
+            return "the backbone knows no word that the edit adds"
         if isinstance(self.separator, BuiltIn):
             if self.separator.model.label_of(task.request.stem) is None:
                 return "the estimator has not learnt the old instrument"
@@ -155,6 +158,8 @@ def claim_folder(out: Path, settings: Mapping[str, Any], methods: Mapping[str, A
             raise UserError(f"{path}: not the settings of an evaluation") from error
         if version != FORMAT:
             raise UserError(f"{path}: format {version} is unknown to this release; upgrade")
+        if not (out / "edits").exists():  # an earlier try failed before its first edit
+            common, known = dict(settings), {}
         changed = [key for key in settings if common.get(key) != settings[key]]
         if changed := changed + [
             key for key in methods if known.get(key, methods[key]) != methods[key]

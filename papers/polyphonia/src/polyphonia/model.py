@@ -22,7 +22,7 @@ from polyphonia.listener import Listener
 from polyphonia.names import Method
 from polyphonia.options import Editing
 from polyphonia.spectra import CQT_RATE, Mel, rms
-from polyphonia.stems import WORD, words_of
+from polyphonia.stems import WORD, stem_of, words_of
 
 STORE = ModelStore("polyphonia", 1, "train-backbone")
 TIMES = 1000
@@ -115,10 +115,15 @@ class Model(nn.Module, Backbone):
     def understands(self, phrase: str) -> bool:
         return any(word in self.vocabulary for word in words_of(phrase))
 
+    def tells_apart(self, first: str, second: str) -> bool:
+        old, new = (self.vocabulary.keys() & words_of(each) for each in (first, second))
+        return bool(new - old)
+
     def label_of(self, phrase: str) -> int | None:
-        """The longest label whose words are all in the phrase: `a smooth violin` is `violin`."""
+        """The longest label in the phrase that is of its stem: `a warm bass guitar` is `bass`."""
         said, labels = set(words_of(phrase)), self.config.labels
         found = [at for at, label in enumerate(labels) if said.issuperset(words_of(label))]
+        found = [at for at in found if stem_of(labels[at]) == stem_of(phrase)]
         return max(found, key=lambda at: len(labels[at]), default=None)
 
     def unknown(self, phrase: str) -> UserError:

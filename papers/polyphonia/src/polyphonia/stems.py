@@ -1,6 +1,7 @@
 """Stems by name: which of Demucs' four an instrument is in, and which files hold it."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,15 +64,20 @@ def find_stems(place: Path, instrument: str, mix: Path) -> StemFiles:
     if not place.is_dir():
         return StemFiles([place], [])
     files = [file for file in stem_files(place) if not file.samefile(mix)]
-    wanted, family = set(words_of(instrument)), stem_of(instrument)
-    tests = (
-        lambda file: wanted <= set(words_of(file.stem)) and stem_of(label_of(file)) == family,
-        lambda file: wanted <= set(words_of(file.stem)) and family != "other",
-        lambda file: family != "other" and stem_of(label_of(file)) == family,
-        lambda file: family == "other" and words_of(file.stem)[-1] in ("other", "others"),
-    )
-    for test in tests:
-        if target := list(filter(test, files)):
+    names = {file: set(words_of(file.stem)) for file in files}
+    # Words that every file has are the song's title.
+    title = set.intersection(*names.values()) if len(files) > 1 else set()
+    names = {file: words - title or words for file, words in names.items()}
+    wanted, family = _singular(words_of(instrument)), stem_of(instrument)
+    named = [file for file in files if wanted <= _singular(names[file])]
+    kin = [file for file in files if stem_of(" ".join(names[file])) == family]
+    others = [file for file in kin if "other" in _singular(names[file])]
+    for target in ([file for file in named if file in kin], others if family == "other" else kin):
+        if target:
             return StemFiles(target, [file for file in files if file not in target])
     held = ", ".join(file.name for file in files) or "no stems"
     raise UserError(f"{place}: no stem is named {instrument!r} or {family!r}; it holds {held}")
+
+
+def _singular(words: Iterable[str]) -> set[str]:
+    return {word.removesuffix("s") for word in words}

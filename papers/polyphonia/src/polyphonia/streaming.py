@@ -93,6 +93,8 @@ def edit_file(
 def _check_output(out: Path, mix: Mix, stems: StemFiles | None) -> None:
     if not out.exists():
         return
+    if out.resolve() == Path.cwd():
+        raise UserError(f"{out}: is the current folder, which would be replaced; name a new one")
     ours = {BEFORE, AFTER, PAGE, ".DS_Store"}
     names = {each.name for each in out.iterdir()} if out.is_dir() else {out.name, ""}
     if names and not {BEFORE, AFTER, PAGE} <= names <= ours:

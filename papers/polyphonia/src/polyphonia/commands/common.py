@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from icml26 import UserError
 from icml26.devices import torch_device
 from icml26.settings import with_overrides
 from polyphonia.backbone import Backbone
@@ -26,7 +27,10 @@ class Choices(NamedTuple):
         return open_backbone(self.backbone or default, device)
 
     def editor(self, backbone: Backbone, method: Method) -> Editor:
-        return Editor(backbone, with_overrides(backbone.defaults(method), self.assignments))
+        editing = with_overrides(backbone.defaults(method), self.assignments)
+        if editing.method != method:
+            raise UserError("--set method: use --method")
+        return Editor(backbone, editing)
 
     def open_separator(self, backbone: Backbone) -> Separator:
         if isinstance(backbone, Model) and self.prior != PriorSource.demucs:
