@@ -18,6 +18,7 @@ from swansphere import Model, read_frames, track
 from swansphere.ambisonics import angle_between, direction, encode
 from swansphere.clips import read_recording
 from swansphere.commands.simulating import simulate
+from swansphere.limiter import Limiter
 from swansphere.media import write_video
 from swansphere.reproduce.worlds import World, recordings_of
 from swansphere.wave import WaveWriter
@@ -81,7 +82,7 @@ def test_a_growing_file_is_whole_after_every_chunk(tmp_path):
             np.testing.assert_array_equal(soundfile.read(tmp_path / "a.wav")[0].T, FOA[:, :count])
 
 
-def write_clip(path, seconds, channels=4):
+def write_clip(path, seconds, channels=4, start=0):
     """As Sphere360 has them: WebM, with four channels of Opus at 48 kHz."""
     with av.open(str(path), "w") as file:
         picture = file.add_stream("libvpx", 30, width=64, height=32)
@@ -91,7 +92,7 @@ def write_clip(path, seconds, channels=4):
             file.mux(picture.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         samples = np.tile(FOA[:channels], seconds).T.reshape(1, -1).copy()
         block = av.AudioFrame.from_ndarray(samples, "flt", sound.layout)
-        block.sample_rate, block.pts = 48_000, 0
+        block.sample_rate, block.pts = 48_000, start
         for packets in (sound.encode(block), sound.encode(), picture.encode()):
             file.mux(packets)
 
@@ -221,3 +222,27 @@ def test_a_model_of_format_1_still_opens():
     sound = np.hstack(list(Model.load(SAVED / "format-1").stream(frames)))
     expected = json.loads((SAVED / "format-1.json").read_text())
     assert sound[:, 5000].tolist() == pytest.approx(expected, rel=1e-2)
+
+
+def test_the_limiter_holds_the_peak_and_keeps_direction_and_quiet_sound():
+    limiter = Limiter()
+    np.testing.assert_array_equal(limiter(FOA), FOA)
+    loud = limiter(100 * FOA)
+    assert 0.9 < np.abs(loud).max() < 1
+    np.testing.assert_allclose(loud, encode(loud[0], direction(135, 40)), atol=1e-6)
+
+
+def test_a_sound_track_that_starts_late_stays_in_step(tmp_path, design):
+    write_clip(tmp_path / "late.webm", 2, start=48_000)
+    levels = read_recording(tmp_path / "late.webm", design).foa[0].reshape(8, -1).std(1)
+    assert levels[:3].max() == 0 < levels[4:].min()
+
+
+def test_doubtful_lists_are_refused_and_a_long_caption_is_skipped(run, refusal, scenes, saved):
+    shutil.copytree(scenes, "scenes")
+    assert "no list tset.txt" in refusal("evaluate", "scenes", "-m", saved, "--split", "tset")
+    Path("scenes/clips/scene_00009.txt").write_text("a " * 300)
+    (fault,) = run("evaluate", "scenes", "-m", saved)["skipped"]
+    assert "scene_00009.txt" in fault
+    shutil.copy("scenes/clips/scene_00009.mp4", "scenes")
+    assert "more than one video" in refusal("evaluate", "scenes", "-m", saved)

@@ -30,7 +30,8 @@ def generate(
     video: Annotated[Path | None, Option(help="An equirectangular video of any length.")] = None,
     text: Annotated[str, Option(help="As in: Dog bark, from left to high front.")] = "",
     seconds: Annotated[
-        float | None, Option(min=0.25, max=86_400, help="[default: the video's length, or 4]")
+        float | None,
+        Option(min=0.25, max=86_400, help="At most the video's.  [default: all of it, or 4]"),
     ] = None,
     binaural: Annotated[
         bool, Option("--binaural", help="Stereo for headphones, not AmbiX.")

@@ -1,6 +1,7 @@
 """Training clips, and folders of them in the Sphere360 layout."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icml26 import UserError, log
+from icml26.hub import ModelUnavailable
 from icml26.tables import read_text
 from swansphere.ambisonics import Array
 from swansphere.captions import plain_caption, waypoints
@@ -16,10 +18,11 @@ from swansphere.codec import levelled
 from swansphere.design import PATCH, Design
 from swansphere.media import FOA_SUFFIXES, VIDEO_SUFFIXES, read_foa, read_frames
 from swansphere.names import Format
+from swansphere.text import MOST_TOKENS, text_encoder
 from swansphere.trajectory import track
 
 LONGEST, FEWEST_PATCHES = 120, 4
-MOST_CAPTION_BYTES = 1000
+MAX_CAPTION_BYTES = 1_000_000
 
 
 class Recording(NamedTuple):
@@ -67,6 +70,8 @@ def find_videos(folder: Path, split: str, lists: Path | None = None) -> list[Pat
         raise UserError(f"{folder}: holds no videos")
     listing = next((lists or folder).rglob(f"{split}.txt"), None)
     if listing is None:
+        if split not in ("train", "test") or next(folder.rglob("split/*.txt"), None):
+            raise UserError(f"{folder}: has no list {split}.txt")
         log.info(f"{folder}: has no {split}.txt, so every clip is used")
         return videos
     lines = filter(None, map(str.strip, read_text(listing).splitlines()))
@@ -75,6 +80,8 @@ def find_videos(folder: Path, split: str, lists: Path | None = None) -> list[Pat
     }
     if not (chosen := [path for path in videos if path.stem in names]):
         raise UserError(f"{listing}: names none of the videos")
+    if twice := [name for name, n in Counter(path.stem for path in chosen).items() if n > 1]:
+        raise UserError(f"{listing}: {twice[0]} is the name of more than one video")
     if missing := names - {path.stem for path in chosen}:
         log.warn(f"{listing}: {len(missing):,} of its {len(names):,} clips are absent")
     return chosen
@@ -95,8 +102,21 @@ def read_recording(video: Path, design: Design, format: Format | None = None) ->
     foa = np.pad(foa, ((0, 0), (0, step)))[:, : len(frames) * step]
     recording = captioned(video.stem, np.stack(frames), foa, "sound", design)
     if (text := video.with_suffix(".txt")).is_file():
-        return recording._replace(caption=" ".join(read_text(text, MOST_CAPTION_BYTES).split()))
+        return recording._replace(caption=_read_caption(text, design))
     return recording
+
+
+def _read_caption(path: Path, design: Design) -> str:
+    caption = " ".join(read_text(path, MAX_CAPTION_BYTES).split())
+    try:
+        # Only a long one can have too many tokens. The rest are encoded later, in batches.
+        if len(caption.encode()) > MOST_TOKENS // 2:
+            text_encoder(design.text_encoder).remember([caption])
+    except ModelUnavailable:
+        raise
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    return caption
 
 
 def read_recordings(

@@ -21,6 +21,8 @@ FOA_SUFFIXES = AUDIO_SUFFIXES | {".amb", ".caf"}
 # FFmpeg would also follow playlists, which name other files and hosts.
 CONTAINERS = "mov,matroska,avi"
 MAX_BYTES = 200_000_000_000
+LATEST = 120
+"""The most seconds of silence that are put before a sound track that starts late."""
 ASPECTS = 1.7, 2.3
 """Sites store many equirectangular videos at 16:9."""
 
@@ -116,10 +118,16 @@ def _blocks(path: Path) -> Iterator[tuple[Array, int]]:
     with _video(path) as file:
         if not file.streams.audio:
             raise UserError(f"{path}: has no sound track")
-        to_floats = av.AudioResampler("flt")
+        to_floats, late = av.AudioResampler("flt"), None
+        clock = (*file.streams.video, file.streams.audio[0])[0]
+        origin = float((clock.start_time or 0) * clock.time_base)
         for frame in file.decode(audio=0):
+            if late is None:  # the picture's start is time 0
+                late = round((min(frame.time or 0, origin + LATEST) - origin) * frame.sample_rate)
             for each in to_floats.resample(frame):
                 block = each.to_ndarray().reshape(each.samples, -1).T
                 if not np.isfinite(block).all():
                     raise UserError(f"{path}: holds samples that are not finite")
-                yield block, each.sample_rate
+                shifted = np.pad(block, ((0, 0), (max(0, late), 0)))[:, max(0, -late) :]
+                late = min(0, late + each.samples)
+                yield shifted, each.sample_rate

@@ -45,7 +45,7 @@ class TextEncoder:
         new = sorted(set(texts) - self._states.keys() - {""}, key=lambda text: (len(text), text))
         for first in log.track(range(0, len(new), BATCH), "captions") if new else ():
             (tokenizer, network), batch = self._parts, new[first : first + BATCH]
-            tokens = tokenizer(batch, padding=True, return_tensors="pt")
+            tokens = tokenizer(batch, padding=True, return_tensors="pt", verbose=False)
             if tokens.input_ids.shape[1] > MOST_TOKENS:
                 raise UserError(f"{batch[-1][:30]}…: a text is limited to {MOST_TOKENS} tokens")
             states = network(tokens.input_ids, tokens.attention_mask).last_hidden_state

@@ -12,6 +12,7 @@ from icml26.devices import torch_device
 from icml26.files import atomic_file, check_writable
 from icml26.settings import with_overrides
 from swansphere.binaural import Headphones
+from swansphere.limiter import Limiter
 from swansphere.media import read_frames
 from swansphere.model import Model
 from swansphere.text import text_encoder
@@ -59,10 +60,10 @@ def generate(request: Request, output: Output, reference: str, device: str, as_j
     text_encoder(design.text_encoder).remember([text])  # T5 loads before the clock starts
     started, chunks = time.perf_counter(), model.stream(shown, text, sampling, request.seed)
     first, latency, length = next(chunks), time.perf_counter() - started, 0
-    ears = Headphones(rate) if output.binaural else None
+    ears, limited = Headphones(rate) if output.binaural else None, Limiter()
     with output.place() as path, WaveWriter(path, rate, 2 if ears else 4) as file:
         for chunk in chain([first], chunks):
-            file.write(ears(chunk) if ears else chunk)
+            file.write(limited(ears(chunk) if ears else chunk))
             length += chunk.shape[1]
     result = {
         "out": log.shown(output.path),
