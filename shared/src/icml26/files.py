@@ -29,6 +29,11 @@ def require_file(path: Path, max_bytes: int) -> None:
         raise UserError(f"{path}: {size / 1e6:,.0f} MB is past the {max_bytes / 1e6:,.0f} MB limit")
 
 
+def require_folder(path: Path) -> None:
+    if not path.is_dir():
+        raise UserError(f"{path}: {'not a folder' if path.exists() else 'no such folder'}")
+
+
 def check_writable(path: Path, suffixes: tuple[str, ...]) -> None:
     """Fail now, and not after the work, if `path` cannot be a command's output."""
     if path.suffix.lower() not in suffixes:

@@ -1,7 +1,10 @@
 """AdamW with a warm-up and a cool-down, for the papers that train with torch."""
 
 import math
+from collections.abc import Sequence
+from statistics import fmean
 
+import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
@@ -42,3 +45,8 @@ def take_step(optimiser: torch.optim.Optimizer, loss: float, step: int, schedule
     nn.utils.clip_grad_norm_([w for group in optimiser.param_groups for w in group["params"]], 1.0)
     optimiser.step()
     optimiser.zero_grad()
+
+
+def loss_curve(losses: Sequence[float], points: int = 50) -> list[float]:
+    """The means of equal stretches, few enough to keep with a run."""
+    return [fmean(part) for part in np.array_split(losses, min(len(losses), points))]

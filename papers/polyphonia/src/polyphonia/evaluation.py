@@ -16,15 +16,16 @@ from torch import Tensor
 
 from icml26 import UserError, log
 from icml26.audio import AUDIO_SUFFIXES, read_audio
-from icml26.files import write_atomically
+from icml26.files import require_folder, write_atomically
 from icml26.frechet import frechet_distance
 from polyphonia import metrics
 from polyphonia.editor import Editor
 from polyphonia.encoders import Encoder, Heard
+from polyphonia.options import Request
 from polyphonia.separators import BuiltIn, Separator
 from polyphonia.spectra import CQT_RATE, resample
 from polyphonia.stems import find_stems, is_mix
-from polyphonia.streaming import edit_stretch
+from polyphonia.streaming import edit_stretch, with_stems
 from polyphonia.tasks import Task
 from polyphonia.tracks import Mix
 
@@ -43,8 +44,7 @@ class Score(NamedTuple):
 
 def find_mixes(folder: Path) -> dict[str, Path]:
     """By song: MUSDB18-HQ's `<song>/mixture.wav`, or MedleyDB's `<song>/<song>_MIX.wav`."""
-    if not folder.is_dir():
-        raise UserError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
+    require_folder(folder)
     sounds = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in AUDIO_SUFFIXES)
     return {
         path.absolute().parent.name: path
@@ -92,17 +92,9 @@ class Evaluation:
             source = tracks[0].mean(0)
             before = self.encoder.hear(source, mix.rate, request)
             sources[task.song] = before.embedding
-            for method, editor in self.editors.items():
-                path = edits / method / task.song / f"{task.key}.wav"
-                if not path.exists():
-                    edit = edit_stretch(
-                        editor, tracks, mix.rate, request, self.separator, self.seed
-                    )
-                    buffer = io.BytesIO()
-                    soundfile.write(
-                        buffer, edit.sound[0].T.numpy(), mix.rate, "FLOAT", format="WAV"
-                    )
-                    write_atomically(path, buffer.getvalue())
+            paths = {name: edits / name / task.song / f"{task.key}.wav" for name in self.editors}
+            self._edit_missing(tracks, mix.rate, request, paths)
+            for method, path in paths.items():
                 saved = read_audio(path, LONGEST_EXCERPT + 1)
                 edited = resample(
                     torch.from_numpy(saved.samples), saved.rate, mix.rate, len(source)
@@ -116,6 +108,19 @@ class Evaluation:
             "methods": _summary(scores, list(sources.values()), embeddings),
             "scores": [each._asdict() for each in scores],
         }
+
+    def _edit_missing(
+        self, tracks: Tensor, rate: int, request: Request, paths: Mapping[str, Path]
+    ) -> None:
+        """The stem is separated once, for all methods."""
+        if not (missing := {name: path for name, path in paths.items() if not path.exists()}):
+            return
+        tracks = with_stems(tracks, rate, request.stem, self.separator)
+        for method, path in missing.items():
+            edit = edit_stretch(self.editors[method], tracks, rate, request, None, self.seed)
+            buffer = io.BytesIO()
+            soundfile.write(buffer, edit.sound[0].T.numpy(), rate, "FLOAT", format="WAV")
+            write_atomically(path, buffer.getvalue())
 
 
 def _score(

@@ -30,6 +30,14 @@ class Written(NamedTuple):
     """The mean of the prior's square, weighted by the mix's power. Near 0, it found no stem."""
 
 
+def with_stems(tracks: Tensor, rate: int, instrument: str, separator: Separator | None) -> Tensor:
+    """Mix, target and rest. Without a separator, `tracks` holds all three already."""
+    if not separator:
+        return tracks
+    target = separator(tracks[0], rate, instrument)
+    return torch.stack([tracks[0], target, tracks[0] - target])
+
+
 def edit_stretch(
     editor: Editor,
     tracks: Tensor,
@@ -38,11 +46,7 @@ def edit_stretch(
     separator: Separator | None,
     seed: int,
 ) -> Edited:
-    """`tracks` holds the mix, then the target and the rest if there is no separator."""
-    if separator:
-        target = separator(tracks[0], rate, request.stem)
-        tracks = torch.stack([tracks[0], target, tracks[0] - target])
-    mix, target, rest = tracks[:, None]
+    mix, target, rest = with_stems(tracks, rate, request.stem, separator)[:, None]
     return editor.edit(mix, target, rest, rate, [request], seed)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icml26 import UserError, log
+from icml26.files import require_folder
 from icml26.hub import ModelUnavailable
 from icml26.tables import read_text
 from swansphere.ambisonics import Array
@@ -59,8 +60,7 @@ def digest(clips: Sequence[Clip]) -> str:
 
 def find_videos(folder: Path, split: str, lists: Path | None = None) -> list[Path]:
     """Those that `split/<split>.txt` names. With no such list, all of them."""
-    if not folder.is_dir():
-        raise UserError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
+    require_folder(folder)
     videos = [
         path
         for path in sorted(folder.rglob("*"))
@@ -100,10 +100,9 @@ def read_recording(video: Path, design: Design, format: Format | None = None) ->
     if not foa[0].any():
         raise UserError(f"{video}: is silent")
     foa = np.pad(foa, ((0, 0), (0, step)))[:, : len(frames) * step]
-    recording = captioned(video.stem, np.stack(frames), foa, "sound", design)
     if (text := video.with_suffix(".txt")).is_file():
-        return recording._replace(caption=_read_caption(text, design))
-    return recording
+        return Recording(video.stem, np.stack(frames), levelled(foa), _read_caption(text, design))
+    return captioned(video.stem, np.stack(frames), foa, "sound", design)
 
 
 def _read_caption(path: Path, design: Design) -> str:

@@ -12,6 +12,7 @@ import soundfile
 from icml26 import UserError, log
 from icml26.audio import AUDIO_SUFFIXES, read_span
 from icml26.data import Dataset, Generated
+from icml26.files import require_folder
 from icml26.soundfont import Note, render
 from swansphere.ambisonics import Array
 
@@ -41,8 +42,7 @@ def recording_of(sound: Sound) -> str:
 
 def read_sounds(folder: Path, rate: int, files: Sequence[Path] | None = None) -> list[Sound]:
     """`<label>/<any name>`, where `001 - Dog bark` is `dog bark`. Bad files are skipped aloud."""
-    if not folder.is_dir():
-        raise UserError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
+    require_folder(folder)
     sounds = []
     for path in sorted(folder.glob("*/*")) if files is None else files:
         if path.suffix.lower() not in AUDIO_SUFFIXES or path.name.startswith("."):

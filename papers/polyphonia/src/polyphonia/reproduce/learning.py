@@ -1,13 +1,11 @@
 """The units that train the three networks side by side, and the one that joins them."""
 
-from statistics import fmean
-
-import numpy as np
 import safetensors.torch
 import torch
 
 from icml26.harness import Context, Outcome
 from icml26.models import WEIGHTS_FILE
+from icml26.optimisation import loss_curve
 from icml26.settings import Settings
 from polyphonia.band import PROGRAMS
 from polyphonia.model import Config, Design, Model
@@ -16,7 +14,6 @@ from polyphonia.reproduce.datasets import pieces_of
 from polyphonia.training import Network, Recipe, train
 
 MODEL_FOLDER = "model"
-CURVE_POINTS = 50
 
 
 class Training(Settings):
@@ -36,7 +33,7 @@ def learn(trial: Training, context: Context) -> Outcome:
     losses = train(model, trial.network, music, trial.recipe, context.seed, context.device)
     weights = getattr(model, trial.network).state_dict()
     safetensors.torch.save_file(weights, context.folder / WEIGHTS_FILE)
-    curve = [fmean(part) for part in np.array_split(losses, min(len(losses), CURVE_POINTS))]
+    curve = loss_curve(losses)
     return Outcome({"loss": curve[-1]}, {"losses": curve})
 
 

@@ -1,11 +1,9 @@
 """The units that train something: separators, maskers and the judge."""
 
-from statistics import fmean
-
-import numpy as np
 import torch
 
 from icml26.harness import Context, Outcome
+from icml26.optimisation import loss_curve
 from icml26.settings import Settings
 from samaudio.codecs import open_codec
 from samaudio.judge_training import JudgeRecipe, new_judge, proxy_examples, train_judge
@@ -19,7 +17,6 @@ from samaudio.training import Recipe, configured, train
 from samaudio.transformer import Sizes
 
 MODEL_FOLDER = "model"
-CURVE_POINTS = 50
 
 
 class Training(Settings):
@@ -35,7 +32,7 @@ class JudgeTraining(Settings):
 
 
 def _learnt(losses: list[float]) -> Outcome:
-    curve = [fmean(part) for part in np.array_split(losses, min(len(losses), CURVE_POINTS))]
+    curve = loss_curve(losses)
     return Outcome({"loss": curve[-1]}, {"losses": curve})
 
 

@@ -1,11 +1,9 @@
 """The units that train. Each one starts from the model of the run that it needs."""
 
-from statistics import fmean
-
-import numpy as np
 import torch
 
 from icml26.harness import Context, Outcome
+from icml26.optimisation import loss_curve
 from icml26.settings import Settings
 from swansphere.clips import Clip
 from swansphere.design import Design
@@ -16,7 +14,6 @@ from swansphere.reproduce.worlds import World, training_clips
 from swansphere.training import FlowCourse, SvacCourse, Teacher, train_generator, train_svac
 
 MODEL_FOLDER = "model"
-CURVE_POINTS = 50
 
 
 class Aligning(Settings):
@@ -49,7 +46,7 @@ def _clips(world: World, model: Model, context: Context) -> list[Clip]:
 
 def _learnt(model: Model, losses: list[float], context: Context) -> Outcome:
     model.save(context.folder / MODEL_FOLDER)
-    curve = [fmean(part) for part in np.array_split(losses, min(len(losses), CURVE_POINTS))]
+    curve = loss_curve(losses)
     return Outcome({"loss": curve[-1]}, {"losses": curve})
 
 
