@@ -10,6 +10,7 @@ from icml26.llm import Message, Sampling, load_model
 peft = pytest.importorskip("peft")
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+decoding = pytest.importorskip("icml26.llm.decoding")
 packing = pytest.importorskip("icml26.llm.packing")
 
 PROMPTS = [f"Read this and then answer the question. {end}" for end in ("Why?", "Who barks here?")]
@@ -182,3 +183,11 @@ def test_packed_layers_pass_the_same_gradient_back():
         packing.pack_linear_layers(model, two_way=True)
     assert sum(isinstance(layer, packing.TwoWayLinear) for layer in model.modules()) == 5
     assert torch.allclose(*found, atol=1e-5)
+
+
+@pytest.mark.parametrize(("spread", "top_p"), [(0.1, 0.8), (5.0, 0.8), (2.0, 0.99), (5.0, 0.01)])
+def test_the_nucleus_is_that_of_the_librarys_full_sort(spread, top_p):
+    scores = spread * torch.randn(6, 3000, generator=torch.Generator().manual_seed(0)).double()
+    best, tokens = decoding.nucleus(scores.log_softmax(dim=1), top_p)
+    kept = torch.zeros_like(scores).bool().scatter(1, tokens, best.isfinite())
+    assert kept.equal(transformers.TopPLogitsWarper(top_p)(scores, scores).isfinite())

@@ -19,9 +19,11 @@ PAPERS = {
         "Pre-train an audio encoder on your own unlabelled recordings, then probe, tune or search"
     ),
     "cld": "Detect the language of accented speech with a convex head trained on a few clips",
+    "dualreform": "Train a conversational query rewriter from chat logs, with no relevance labels",
     "gano": (
         "Optimise airfoils and cars with parts held fixed, or find a shape from scattered waves"
     ),
+    "kbqar1": "Answer questions over your knowledge graph with an agent that learns to query it",
     "maltree": "Build family trees of malware samples, and check them against first-seen dates",
     "mecat": (
         "Tell detailed audio captioners from vague ones, and build a benchmark from your own audio"

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,6 +45,12 @@ def check_writable(path: Path, suffixes: tuple[str, ...]) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise UserError(f"{path}: cannot be written ({error.strerror})") from error
+
+
+def check_apart(out: Path, inputs: Iterable[Path | None]) -> None:
+    """Fail if writing the file or folder `out` would replace one of the command's inputs."""
+    if any(path and path.resolve().is_relative_to(out.resolve()) for path in inputs):
+        raise UserError(f"{out}: is or holds one of the inputs; choose a new name")
 
 
 def _scratch_beside(path: Path) -> Path:

@@ -30,11 +30,11 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (x, weight), (for_x, _, for_bias) = context.saved_tensors, context.needs_input_grad
+        (x, weight), (for_x, for_weight, for_bias) = context.saved_tensors, context.needs_input_grad
         rows = gradients[0].contiguous()
         return (
             _product(rows, weight.T) if for_x else None,
-            rows.T @ x,
+            rows.T @ x if for_weight else None,
             rows.sum(0) if for_bias else None,
         )
 

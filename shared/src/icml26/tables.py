@@ -170,6 +170,12 @@ def split_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, lis
         raise UserError(f"{path}, line {reader.line_num}: {error}") from error
 
 
+def unquoted(cell: str) -> str:
+    """A cell of a line that was split by hand, without the quotation marks of a CSV writer."""
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell) if cell.startswith('"') else None
+    return quoted[1].replace('""', '"').strip() if quoted else cell
+
+
 def _plain(name: str) -> str:
     """`Time (us)`, `#time` and `TIME` are all `time`."""
     return re.sub(r"[(\[].*?[)\]]|[\W_]", "", name.casefold())

@@ -9,11 +9,12 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
-from transformers import DynamicLayer, TopPLogitsWarper
+from transformers import DynamicLayer
 
 from icml26.llm.chat import Sampling
 
 SPARE_TOKENS = 64
+FIRST_NUCLEUS = 64
 FINISHED_SHARE = 0.25  # dropping rows copies the cache, so it waits for this many
 
 
@@ -55,10 +56,27 @@ def _choose(scores: Any, sampling: Sampling, generators: Sequence[torch.Generato
     if sampling.temperature == 0:
         return scores.argmax(dim=1)
     scores = scores / sampling.temperature
-    if sampling.top_p < 1:
-        scores = TopPLogitsWarper(sampling.top_p)(scores, scores)  # it ignores the first
     uniform = torch.stack([torch.rand(scores.shape[1], generator=each) for each in generators])
-    return (scores - (-uniform.to(scores.device).log()).log()).argmax(dim=1)
+    uniform = uniform.to(scores.device)
+    if sampling.top_p == 1:
+        return (scores - (-uniform.log()).log()).argmax(dim=1)
+    scores, tokens = nucleus(scores.log_softmax(dim=1), sampling.top_p)
+    chosen = (scores - (-uniform.gather(1, tokens).log()).log()).argmax(dim=1, keepdim=True)
+    return tokens.gather(1, chosen)[:, 0]
+
+
+def nucleus(log_probs: Tensor, top_p: float) -> tuple[Tensor, Tensor]:
+    """The likeliest tokens' scores and ids, (rows, k), with −∞ once their mass has reached `top_p`.
+
+    Sorting the whole vocabulary would cost a small model more than its layers do.
+    """
+    count = FIRST_NUCLEUS
+    while True:
+        best, tokens = log_probs.topk(min(count, log_probs.shape[1]), dim=1)
+        mass = best.exp().cumsum(dim=1)
+        if count >= log_probs.shape[1] or mass[:, -1].min() >= top_p:
+            return best.masked_fill(mass - best.exp() >= top_p, -torch.inf), tokens
+        count *= 8
 
 
 class RoomyLayer(DynamicLayer):

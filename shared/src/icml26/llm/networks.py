@@ -4,7 +4,7 @@ import copy
 import inspect
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,17 +95,22 @@ class Network(ABC):
         return encoded
 
     @torch.inference_mode()
+    def write(
+        self, batch: Sequence[Encoded], sampling: Sampling, is_finished: Callable[[list[int]], bool]
+    ) -> list[list[int]]:
+        """The very tokens that were chosen, which training on samples needs."""
+        reading = self._begin(batch)
+        if self.context:
+            room = self.context - reading.mask.shape[1]
+            sampling = replace(sampling, max_tokens=min(sampling.max_tokens, room))
+        return decode(reading, [each.seed for each in batch], sampling, is_finished)
+
     def generate(self, batch: Sequence[Encoded], sampling: Sampling) -> list[Reply]:
         def is_finished(tokens: list[int]) -> bool:
             text = self._text(tokens) if sampling.stop else ""
             return tokens[-1] in self.ends or any(stop in text for stop in sampling.stop)
 
-        reading = self._begin(batch)
-        if self.context:
-            room = self.context - reading.mask.shape[1]
-            sampling = replace(sampling, max_tokens=min(sampling.max_tokens, room))
-        replies = []
-        written = decode(reading, [each.seed for each in batch], sampling, is_finished)
+        replies, written = [], self.write(batch, sampling, is_finished)
         for each, tokens in zip(batch, written, strict=True):
             # The token before the reply is decoded too, as SentencePiece drops a leading space.
             before, ended = (each.start or each.prompt)[-1:], tokens[-1] in self.ends
@@ -205,11 +210,13 @@ class Seq2SeqNetwork(Network):
         return Encoded(prompt, [opening, *self._tokens(request.prefill)], request.seed)
 
     def _begin(self, batch: Sequence[Encoded]) -> Reading:
-        prompts = [each.prompt for each in batch]
-        ids, mask = self._padded(prompts, shared=max(map(len, prompts)))
+        """A prompt that is sampled several times is encoded once."""
+        places: dict[tuple[int, ...], int] = {}
+        rows = [places.setdefault(tuple(each.prompt), len(places)) for each in batch]
+        ids, mask = self._padded([list(prompt) for prompt in places], max(map(len, places)))
         states = self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
         starts = self._padded([each.start for each in batch])
-        return Reading(self.model, *starts, encoded=(states, mask))
+        return Reading(self.model, *starts, encoded=(states[rows], mask[rows]))
 
 
 def _joined(request: Request) -> str:

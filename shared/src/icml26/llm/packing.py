@@ -13,6 +13,7 @@ from icml26.devices import processor
 
 # Some architectures compute with other layers' weights directly, which a packed one does not allow.
 PACKED = {"q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj", "lm_head"}
+PACKED_IN_T5 = {"q", "k", "v", "o", "wi", "wi_0", "wi_1", "wo"}
 
 
 class PackedLinear(nn.Module):
@@ -66,9 +67,10 @@ def pack_linear_layers(module: nn.Module, two_way: bool = False) -> None:
 
     `two_way` lets a gradient pass through, to train what comes before the model.
     """
+    names = PACKED | PACKED_IN_T5 if type(module).__name__.startswith("T5") else PACKED
     for name in [name for name, _ in module.named_children()]:
         child = getattr(module, name)
-        if name in PACKED and type(child) is nn.Linear:
+        if name in names and type(child) is nn.Linear:
             packed = TwoWayLinear(child.weight, child.bias) if two_way else PackedLinear(child)
             setattr(module, name, packed)
         elif two_way and type(child).__name__ == "Conv1D":  # GPT-2's transposed linear layer

@@ -1,6 +1,7 @@
 """Loads a causal or a sequence-to-sequence model, with its adapter if the folder holds one."""
 
 import json
+import warnings
 from pathlib import Path
 
 import torch
@@ -26,11 +27,25 @@ def load_network(source: HubModel, device: str) -> Network:
         if base is not source:
             from peft import PeftModel
 
-            model = PeftModel.from_pretrained(model, source.name).merge_and_unload()
+            with (
+                warnings.catch_warnings()
+            ):  # flan-T5's config calls its embeddings tied; they are not
+                warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
+                model = PeftModel.from_pretrained(model, source.name).merge_and_unload()
+    fuse_gelu(model)
     if device == "cpu" and packing_pays():
         pack_linear_layers(model)
     kind = Seq2SeqNetwork if seq2seq else CausalNetwork
     return kind(source.name, model.to(device).eval(), tokenizer)
+
+
+def fuse_gelu(model: torch.nn.Module) -> None:
+    """flan-T5 spells its activation out in eight operations, and torch has it as one."""
+    for layer in model.modules():
+        if type(getattr(layer, "act", None)).__name__ == "NewGELUActivation" and hasattr(
+            layer, "wo"
+        ):
+            layer.act = torch.nn.GELU("tanh")
 
 
 def _adapted_model(source: HubModel) -> HubModel | None:
