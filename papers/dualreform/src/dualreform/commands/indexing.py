@@ -1,0 +1,42 @@
+"""`index` and `example`, and the opening of `--corpus`."""
+
+from pathlib import Path
+
+from dualreform.corpus import read_corpus
+from dualreform.geography import write_geography
+from dualreform.index import SUFFIX, Index
+from icml26 import log
+from icml26.errors import UserError
+from icml26.files import atomic_folder, check_writable
+
+
+def open_corpus(path: Path, device: str) -> Index:
+    saved = path.suffix.lower() == SUFFIX
+    return Index.load(path, device) if saved else Index.build(read_corpus(path))
+
+
+def index(
+    passages: Path,
+    out: Path,
+    encoder: str | None,
+    language: str,
+    k1: float,
+    b: float,
+    device: str,
+    as_json: bool,
+) -> None:
+    check_writable(out, (SUFFIX,))
+    built = Index.build(read_corpus(passages), encoder, language, k1, b, device)
+    built.save(out)
+    result = {"index": log.shown(out), "passages": len(built.ids), "retriever": encoder or "bm25"}
+    log.finish(as_json, result, f"{len(built.ids):,} passages are indexed in {log.shown(out)}")
+
+
+def example(folder: Path, as_json: bool) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder}: exists and is not an empty folder")
+    with atomic_folder(folder) as scratch:
+        write_geography(scratch)
+    names = sorted(path.name for path in folder.iterdir())
+    result = {"folder": log.shown(folder), "files": names}
+    log.finish(as_json, result, f"{log.shown(folder)} holds {', '.join(names)}")
