@@ -1,0 +1,112 @@
+"""Reads a graph's file as triples: a table, or any RDF syntax that Oxigraph knows."""
+
+import gzip
+import io
+import itertools
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
+
+from icml26.errors import UserError, one_line
+from icml26.files import require_file
+from icml26.records import WHOLE_BYTES, read_lines, tidy
+from icml26.tables import find_columns, read_text, split_rows, unquoted
+from kbqar1.graph.names import ALIAS, OWN, RDF_TYPE, RDFS_LABEL, own_name
+from kbqar1.sexpr import DATE, NUMBER
+
+MAX_BYTES = 100_000_000_000
+XSD = "http://www.w3.org/2001/XMLSchema#"
+COLUMNS = {
+    "subject": ("head", "source", "from", "s", "node1"),
+    "relation": ("predicate", "property", "rel", "p", "r"),
+    "object": ("tail", "target", "to", "value", "o", "node2"),
+}
+SPECIAL = {"type": RDF_TYPE, "label": RDFS_LABEL, "alias": ALIAS}
+SPECIAL |= {"rdf:type": RDF_TYPE, "rdfs:label": RDFS_LABEL}
+HEADER_ROWS = 10
+
+
+def read_triples(path: Path) -> Iterator[Quad]:
+    require_file(path, MAX_BYTES)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".tsv", ".txt", ".csv", ".tab"):
+        return _from_table(path)
+    if not (syntax := RdfFormat.from_extension(suffix[1:].replace("owl", "rdf"))):
+        raise UserError(f"{path}: name a .tsv, .csv, .nt, .ttl, .nq or .rdf file, or an endpoint")
+    return _from_rdf(path, syntax)
+
+
+def _from_rdf(path: Path, syntax: RdfFormat) -> Iterator[Quad]:
+    """Named graphs are merged, and blank nodes are given IRIs so that queries can name them."""
+    zipped, blanks = path.suffix.lower() == ".gz", f"urn:blank:{own_name(path.name)}:"
+
+    def named(term: Any) -> Any:
+        return NamedNode(blanks + term.value) if isinstance(term, BlankNode) else term
+
+    small = not zipped and path.stat().st_size <= WHOLE_BYTES and syntax != RdfFormat.RDF_XML
+    try:
+        stream: Any = io.BytesIO(read_text(path).encode()) if small else None
+        with stream or (gzip.open if zipped else open)(path, "rb") as source:
+            for quad in parse(source, syntax, base_iri="http://example.org/"):
+                yield Quad(named(quad.subject), quad.predicate, named(quad.object))
+    except (SyntaxError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        cause = getattr(error, "msg", None) or one_line(error)
+        raise UserError(f"{path}: not valid {syntax.name} ({tidy(cause)[:200]})") from error
+
+
+def _split(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Tabs, or the bars of MetaQA, stream; commas and semicolons go through a CSV reader."""
+    lines = read_lines(path, MAX_BYTES)
+    opening = list(itertools.islice(lines, HEADER_ROWS))
+    delimiter = max("\t|;,", key=lambda mark: sum(line.count(mark) >= 2 for line in opening))
+    if delimiter in ";,":
+        yield from split_rows(path, "".join([*opening, *lines]), delimiter)
+        return
+    for number, line in enumerate(itertools.chain(opening, lines), 1):
+        if line.replace(delimiter, "").strip():
+            yield number, [unquoted(cell.strip()) for cell in line.split(delimiter)]
+
+
+def _rows(path: Path) -> Iterator[tuple[str, ...]]:
+    """Under a header the three columns may stand anywhere; without one they are all there is."""
+    rows = _split(path)
+    opening, header, places = list(itertools.islice(rows, HEADER_ROWS)), [], [0, 1, 2]
+    for count, (_, cells) in enumerate(opening, 1):
+        if len(found := find_columns(cells, COLUMNS)) == len(COLUMNS):
+            opening, header, places = opening[count:], cells, [found[c][0] for c in COLUMNS]
+            break
+    for line, cells in itertools.chain(opening, rows):
+        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        triple = tuple(tidy(cells[place]) if place < len(cells) else "" for place in places)
+        if not all(triple) or any(cells[len(header) or len(places) :]):
+            raise UserError(f"{path}, line {line}: expected a subject, a relation and an object")
+        yield triple
+
+
+def _from_table(path: Path) -> Iterator[Quad]:
+    """An object that reads as a number or a date is a value, unless it is also a subject."""
+    entities = {row[0] for row in _rows(path) if row[0][0] in "+-0123456789"}
+
+    @lru_cache(100_000)
+    def node(cell: str) -> NamedNode:
+        return NamedNode(OWN + own_name(cell).removeprefix(":"))
+
+    def value(cell: str) -> NamedNode | Literal:
+        if cell[0] in "+-0123456789" and cell not in entities:
+            if NUMBER.fullmatch(cell):
+                kind = "double" if "e" in cell.lower() else "decimal" if "." in cell else "integer"
+                return Literal(cell, datatype=NamedNode(XSD + kind))
+            if DATE.fullmatch(cell):
+                kind = "dateTime" if "T" in cell else "date" if cell[7:] else "gYearMonth"
+                return Literal(cell, datatype=NamedNode(XSD + kind))
+        return node(cell)
+
+    for subject, relation, target in _rows(path):
+        special = SPECIAL.get(relation)
+        end = Literal(target) if special in (RDFS_LABEL, ALIAS) else value(target)
+        yield Quad(node(subject), NamedNode(special) if special else node(relation), end)

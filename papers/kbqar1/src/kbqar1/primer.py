@@ -1,0 +1,133 @@
+"""A small Llama, trained from scratch on drills. It stands in for an instruction-tuned model.
+
+It learns the format, to follow a hint, and to recover from a refusal. It meets no real question,
+so it knows a relation only by the words of its name.
+"""
+
+import random
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import torch
+from pydantic import PositiveInt
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+from icml26.errors import UserError
+from icml26.settings import Settings
+from kbqar1.episodes import Episode, Rules, Task, reference_moves, scripted
+from kbqar1.gate import Gate
+from kbqar1.policy import Policy
+from kbqar1.prompts import shown_before, with_handles
+from kbqar1.rewards import answer_f1
+from kbqar1.sft import SftSettings, supervise
+
+END = "<|end|>"
+PIECE = r" ?</?\w+>| ?[\w.:%-]+| ?[^\s\w]|\s"
+HINTED, ONE_TURN, MISTAKEN, NOISY = 0.25, 0.2, 0.3, 0.5
+"""The shares of the demonstrations of each sort."""
+HEAD_WIDTH = 32
+
+
+class PrimerSettings(Settings):
+    drills: PositiveInt = 5000
+    width: PositiveInt = 128
+    layers: PositiveInt = 3
+    vocabulary: PositiveInt = 4000
+    sft: SftSettings = SftSettings(epochs=4, rate=3e-3)
+
+
+def demonstrate(task: Task, rules: Rules, gate: Gate, rng: random.Random) -> Episode:
+    """The gold actions, scripted. Some follow a wrong relation that the gate refuses."""
+    draw = rng.random()
+    rules = rules.model_copy(update={"single_turn": draw < ONE_TURN})
+    episode = Episode.start(task, rules, gate, hinted=draw > 1 - HINTED)
+    moves = reference_moves(task, rules)
+    may_err = not (rules.single_turn or episode.hints) and len(moves) < rules.turns
+    slip = rng.randrange(len(moves)) if may_err and rng.random() < MISTAKEN else None
+    for number, move in enumerate(moves):
+        if number == slip and move.count("Find_relation") == 1:
+            wrong = re.sub(
+                r"\| \S+ \]", f"| {rng.choice(task.kb.manifest.relations)} ]", move, count=1
+            )
+            trial = replace(episode.environment, expressions=dict(episode.environment.expressions))
+            if trial.act(wrong).startswith("error"):
+                episode.take(scripted(wrong), taught=False)
+        episode.take(scripted(move))
+    return episode
+
+
+def _with_noise(task: Task, words: Sequence[str], rng: random.Random) -> Task:
+    """Real questions hold words that no drill does, and these must not throw the model."""
+    text, links = task.question.text, task.links
+    places = [found.start() for found in re.finditer(" ", text)]
+    places = [p for p in places if not any(k.span and k.span[0] < p < k.span[1] for k in links)]
+    if not (places and words):
+        return task
+    place, word = rng.choice(places), f" {rng.choice(words)}"
+    moved = [
+        replace(k, span=(k.span[0] + len(word), k.span[1] + len(word)))
+        if k.span and k.span[0] > place
+        else k
+        for k in links
+    ]
+    return Task(replace(task.question, text=text[:place] + word + text[place:]), task.kb, moved)
+
+
+def fit_tokenizer(texts: Iterable[str], size: int) -> PreTrainedTokenizerFast:
+    """Byte-level BPE, in which a tag, a handle or a relation becomes one token."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [
+            pre_tokenizers.Split(Regex(PIECE), "isolated"),
+            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+        ]
+    )
+    tokenizer.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=size,
+        min_frequency=2,
+        special_tokens=[END],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator(texts, trainer)
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token=END, pad_token=END)
+
+
+def train_primer(
+    drills: Sequence[Task],
+    later: Sequence[Task],
+    rules: Rules,
+    settings: PrimerSettings,
+    device: str,
+    seed: int,
+) -> tuple[Policy, list[float]]:
+    """The training questions in `later` lend only their words, to the tokenizer and as noise."""
+    rng, gate, wordings = random.Random(seed), Gate(rules.gate), list(map(with_handles, later))
+    drilled = {word for task in drills for word in with_handles(task).split()}
+    strange = sorted({word for text in wordings for word in text.split()} - drilled)
+    noisy = [_with_noise(task, strange, rng) if rng.random() < NOISY else task for task in drills]
+    episodes = [
+        each for task in noisy if answer_f1(each := demonstrate(task, rules, gate, rng)) == 1
+    ]
+    if not episodes:
+        raise UserError("no drill could be carried out on this graph")
+    texts = [f"{shown_before(e, n)} {t.reply}" for e in episodes for n, t in enumerate(e.turns)]
+    tokenizer = fit_tokenizer([*texts, *(f" {text}" for text in wordings)], settings.vocabulary)
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=settings.width,
+        intermediate_size=2 * settings.width,
+        num_hidden_layers=settings.layers,
+        num_attention_heads=max(1, settings.width // HEAD_WIDTH),
+        max_position_embeddings=1024,
+        tie_word_embeddings=True,
+        bos_token_id=None,
+        eos_token_id=tokenizer.eos_token_id,
+    )
+    torch.manual_seed(seed)
+    policy = Policy(LlamaForCausalLM(config), tokenizer).to(device)
+    transcripts = [policy.transcribe(episode, hinted=True) for episode in episodes]
+    return policy, supervise(policy, transcripts, settings.sft, seed)
