@@ -6,12 +6,14 @@ import pytest
 from icml26.errors import UserError
 from icml26.hub import HubModel
 from icml26.llm import Message, Sampling, load_model
+from icml26.llm.chat import Request
 
 peft = pytest.importorskip("peft")
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 decoding = pytest.importorskip("icml26.llm.decoding")
 packing = pytest.importorskip("icml26.llm.packing")
+weights = pytest.importorskip("icml26.llm.weights")
 
 PROMPTS = [f"Read this and then answer the question. {end}" for end in ("Why?", "Who barks here?")]
 PROMPTS.append("Read this and then answer the question. Is the rain heavy or is it light today?")
@@ -191,3 +193,15 @@ def test_the_nucleus_is_that_of_the_librarys_full_sort(spread, top_p):
     best, tokens = decoding.nucleus(scores.log_softmax(dim=1), top_p)
     kept = torch.zeros_like(scores).bool().scatter(1, tokens, best.isfinite())
     assert kept.equal(transformers.TopPLogitsWarper(top_p)(scores, scores).isfinite())
+
+
+def test_branching_writes_what_separate_rows_do(plain):
+    network = weights.load_network(HubModel.parse(plain.folder), "cpu")
+    requests = [Request((Message("user", p),), "", seed) for seed, p in enumerate(PROMPTS * 6)]
+    batch, sampling = list(map(network.encode, requests)), Sampling(12, temperature=1, top_p=0.6)
+    apart, shared = (
+        network.write(batch, sampling, lambda tokens: tokens[-1] % 5 == 0, branching)
+        for branching in (False, True)
+    )
+    assert apart == shared
+    assert len(PROMPTS) < len(set(map(tuple, shared)))

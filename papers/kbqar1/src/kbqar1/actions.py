@@ -51,6 +51,8 @@ def read_actions(text: str) -> list[Action]:
         if len(arguments) != SIGNATURES[name].count("|") + 1 or not all(arguments):
             raise Malformed(f"write {name} [ {SIGNATURES[name]} ]")
         actions.append(Action(name, arguments))
+    if actions and (stray := re.search(r"[^\W\d]\S*", CALL.sub(" ", text))):
+        raise Malformed(f"{stray[0]} is no action; write each as Name [ arguments ]")
     if not 0 < len(actions) <= MOST_ACTIONS:
         raise Malformed(f"write from 1 to {MOST_ACTIONS} actions, such as Count [ expression1 ]")
     return actions
@@ -101,9 +103,9 @@ def to_actions(expression: Expression, links: Sequence[Link]) -> tuple[list[Acti
             case During(source, relation, time):
                 if (inner := build(source)) not in opened:  # it acts on the latest expression
                     inner = emit("Merge", inner, inner)
-                value = read_value(time)
+                given = read_value(time)
                 return emit(
-                    "Time_constraint", relation, handle(value) if value else time, target=inner
+                    "Time_constraint", relation, handle(given) if given else time, target=inner
                 )
             case Count(source):
                 return emit("Count", inner := build(source), target=inner)

@@ -50,6 +50,8 @@ class Environment:
     mistakes: int = 0
     absent_relations: int = 0
     """How often a relation was proposed that the graph does not have at that place."""
+    unchecked: list[Expression] = field(default_factory=list)
+    """The expressions that such a relation got into, for want of a gate."""
     _notes: list[str] = field(default_factory=list)
 
     def act(self, text: str) -> str:
@@ -57,7 +59,10 @@ class Environment:
         try:
             for action in read_actions(text):
                 self._notes.clear()
+                before = self.absent_relations
                 name, expression = self._carry_out(action)
+                if self.gate is None and self.absent_relations > before:
+                    self.unchecked.append(expression)
                 if len(parts(expression)) >= DEEPEST:
                     raise Malformed(f"{name} has grown too long; start a new expression")
                 result = self.kb.execute(expression, COUNTED)
@@ -122,7 +127,7 @@ class Environment:
         unknown = isinstance(found, Entity) and all(found != each.target for each in self.links)
         if unknown and self.kb.exists(Class(token)):
             return Class(token)
-        if unknown and not self.kb.steps_from(found):
+        if unknown and not self.kb.has_node(token):
             names = [*(each.handle for each in self.links), *self.expressions]
             names += self.kb.manifest.classes[:RELATIONS_SHOWN]
             raise Malformed(f"{token} is unknown ; use {' '.join(names) or 'a value'}")

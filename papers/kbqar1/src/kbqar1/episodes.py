@@ -18,9 +18,9 @@ from kbqar1.questions import Question
 from kbqar1.sexpr import Entity, Expression, Malformed, Value
 
 MOVE = re.compile(r"<(action|answer)>(.*?)(?:</\1>|$)", re.S)
+UNTAGGED = r"(?:(?!</?(?:think|action|answer|information)>).)*"
 WELL_FORMED = re.compile(
-    r"\s*<think>[^<]*</think>\s*<(action|answer)>(?:(?!</?(?:think|action|answer|information)>).)*</\1>\s*",
-    re.S,
+    rf"\s*<think>{UNTAGGED}</think>\s*<(action|answer)>{UNTAGGED}</\1>\s*", re.S
 )
 ANSWER_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[^\s,]+')
 STOPS = ("</action>", "</answer>")
@@ -119,6 +119,11 @@ class Episode:
         self.result = Result(tuple(members), any(result.partial for result in built))
         self.written, self.done = written, True
         return ""
+
+    @property
+    def picked(self) -> bool:
+        """Whether the answer was picked from results, and is not just that of `form`."""
+        return list(self.written) != [self.form]
 
     @property
     def form(self) -> Expression | None:

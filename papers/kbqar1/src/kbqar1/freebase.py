@@ -50,7 +50,8 @@ def from_webqsp(parse: Record) -> Expression:
         here = {
             n: each for n, each in enumerate(constraints) if each.get("SourceNodeIndex") == node
         }
-        form = reduce(And, (_constraint(each) for n, each in here.items() if n not in timed), form)
+        for constraint in (each for n, each in here.items() if n not in timed):
+            form = And(form, _constraint(constraint))
         if dated := [each for n, each in here.items() if n in timed]:
             when = NOW if time.get("IsRelativeToNow") else time.text("Start")[:4]
             form = During(form, dated[0].text("NodePredicate"), when)

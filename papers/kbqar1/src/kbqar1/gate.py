@@ -22,8 +22,8 @@ Embed = Callable[[list[str]], NDArray[np.float32]]
 class GateSettings(Settings):
     encoder: str = defaults.ENCODER
     sure: float = Field(default=0.95, le=1)
-    plausible: float = 0.6
-    """The paper's 0.3 is for SimCSE. MiniLM gives unrelated relations about that much."""
+    plausible: float = 0.5
+    """The paper's 0.3 is for SimCSE. With MiniLM a quarter of all pairs of relations pass that."""
     shown: PositiveInt = 5
 
 

@@ -12,11 +12,11 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor
 
 from icml26 import log
-from icml26.checkpoints import CheckpointFile
 from icml26.launching import rows_of
 from icml26.llm import Sampling
 from icml26.optimisation import Schedule, adamw, take_step
 from icml26.settings import Settings
+from kbqar1.checkpoints import Checkpoint, trained_weights
 from kbqar1.episodes import Episode, Rules, Task
 from kbqar1.gate import Gate
 from kbqar1.policy import Policy, Transcript
@@ -26,15 +26,15 @@ CHECKPOINT_SECONDS = 60
 
 
 class GrpoSettings(Settings):
-    steps: NonNegativeInt = 60
-    questions: PositiveInt = 32
+    steps: NonNegativeInt = 32
+    questions: PositiveInt = 64
     """A step, over all processes."""
     rollouts: int = Field(default=5, ge=2)
     updates: PositiveInt = 2
     """The mini-batches into which a step's rollouts are split."""
     at_once: PositiveInt = 64
     """Rollouts in one backward pass. Lower it if memory runs out."""
-    rate: PositiveFloat = 2e-4
+    rate: PositiveFloat = 1e-4
     clip_low: float = Field(default=0.2, gt=0, lt=1)
     clip_high: PositiveFloat = 0.28
     kl: NonNegativeFloat = 0.001
@@ -69,7 +69,7 @@ def reinforce(
     settings: GrpoSettings,
     accelerator: Accelerator,
     seed: int,
-    checkpoint: CheckpointFile | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> list[dict[str, float]]:
     """Train in place, and return what each step measured."""
     total = max(1, settings.steps * settings.updates)
@@ -77,7 +77,7 @@ def reinforce(
     reference, optimiser, gate = policy.frozen(), adamw(policy, schedule), Gate(rules.gate)
     history: list[dict[str, float]] = []
     if checkpoint and checkpoint.path.exists():
-        with checkpoint.restoring(_trained_part(policy), optimiser) as notes:
+        with checkpoint.restoring(policy, optimiser) as notes:
             history = list(notes["history"])
     own, saved = rows_of(accelerator, settings.questions), time.monotonic()
     for step in log.track(range(len(history), settings.steps), "GRPO"):
@@ -99,7 +99,7 @@ def reinforce(
             place for place in range(len(episodes)) if scores[place // settings.rollouts].any()
         ]
         batches = [
-            _prepare(policy, reference, [(transcripts[p], scores.flat[p]) for p in part], settings)
+            _prepare(policy, reference, [(transcripts[p], scores.item(p)) for p in part], settings)
             for part in np.array_split(np.array(useful, int), settings.updates)
         ]
         for number, batch in enumerate(batches, step * settings.updates):
@@ -124,7 +124,7 @@ def reinforce(
             and accelerator.is_main_process
             and time.monotonic() - saved > CHECKPOINT_SECONDS
         ):
-            checkpoint.save(_trained_part(policy), optimiser, history=history)
+            checkpoint.save(policy, optimiser, history=history)
             saved = time.monotonic()
     return history
 
@@ -153,7 +153,7 @@ def _prepare(
 def _accumulate(
     policy: Policy, chunks: Sequence[Chunk], settings: GrpoSettings, accelerator: Accelerator
 ) -> float | None:
-    """Leaves the gradient of the mean over all processes' tokens, or returns None if there are none.
+    """Leaves the gradient of the mean over all processes' tokens. None if there are no tokens.
 
     Gradients are summed here and not by DDP, as a process may have nothing to learn from.
     """
@@ -165,11 +165,7 @@ def _accumulate(
         loss = token_losses(policy(batch), old, reference, advantage, settings).sum() / count
         loss.backward()
         total += loss.item()
-    for weight in _trained_part(policy) if accelerator.num_processes > 1 else ():
+    for weight in trained_weights(policy) if accelerator.num_processes > 1 else ():
         gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad
         weight.grad = accelerator.reduce(gradient, "sum")
     return total
-
-
-def _trained_part(policy: Policy) -> torch.nn.ParameterList:
-    return torch.nn.ParameterList(weight for weight in policy.parameters() if weight.requires_grad)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
+from icml26 import log
+from kbqar1.graph.backends import QueryFailed
 from kbqar1.graph.knowledge import KnowledgeBase, plain_number
 from kbqar1.graph.mentions import normal
 from kbqar1.graph.names import in_words
@@ -56,7 +58,11 @@ def link(question: str, kb: KnowledgeBase) -> list[Link]:
     spans.sort(key=lambda span: span[0] - span[1])
     said = {span: normal(question[slice(*span)]) for span in spans}
     spans = [span for span in spans if not set(said[span].split()) <= ordinary]
-    known = kb.directory.find([question[slice(*span)] for span in spans])
+    try:
+        known = kb.directory.find([question[slice(*span)] for span in spans])
+    except QueryFailed as failure:
+        log.warn(f"no entity could be linked: {failure}")
+        known = {}
     found: dict[tuple[int, int], Sequence[Entity | Value]] = {}
 
     def is_free(span: tuple[int, int]) -> bool:

@@ -23,7 +23,7 @@ from kbqar1.episodes import STOPS, Episode
 from kbqar1.prompts import instructions, shown_before
 
 TAIL = 8  # tokens in which a closing tag is looked for
-TOKENS_AT_ONCE = 24_000
+TOKENS_AT_ONCE = 48_000
 
 
 @dataclass
@@ -56,10 +56,17 @@ class Policy(nn.Module):
         model = source.load_weights(AutoModelForCausalLM, dtype=dtype)
         return cls(model.to(device), source.load(AutoTokenizer), str(name))
 
-    def adapt(self, rank: int) -> None:
-        """From here on, train only a LoRA adapter. `save` merges it in."""
+    def unfreeze(self, rank: int, seed: int) -> None:
+        """Train a LoRA adapter, which `save` merges in; or with rank 0, every weight.
+
+        What is trained is in float32, as small updates would round to nothing in bfloat16.
+        """
+        if not rank:
+            self.float()
+            return
         from peft import LoraConfig, get_peft_model
 
+        torch.manual_seed(seed)
         config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
         self.model = get_peft_model(self.model, config).eval()
 
@@ -102,7 +109,7 @@ class Policy(nn.Module):
                 prompts = [
                     Encoded(transcripts[p].tokens, [], s) for p, s in zip(batch, drawn, strict=True)
                 ]
-                written = self._network.write(prompts, sampling, self._is_finished)
+                written = self._network.write(prompts, sampling, self._is_finished, branching=True)
                 for place, tokens in zip(batch, written, strict=True):
                     transcripts[place].extend(tokens, own=True)
                     episodes[place].take(self.tokenizer.decode(tokens, skip_special_tokens=True))

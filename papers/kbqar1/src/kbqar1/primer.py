@@ -1,7 +1,7 @@
 """A small Llama, trained from scratch on drills. It stands in for an instruction-tuned model.
 
-It learns the format, to follow a hint, and to recover from a refusal. It meets no real question,
-so it knows a relation only by the words of its name.
+It learns the format, to follow a hint, and to recover from a refusal. It is never shown what a
+real question means, so it knows a relation only by the words of its name.
 """
 
 import random
@@ -16,6 +16,7 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from icml26.errors import UserError
 from icml26.settings import Settings
+from kbqar1.checkpoints import Checkpoint
 from kbqar1.episodes import Episode, Rules, Task, reference_moves, scripted
 from kbqar1.gate import Gate
 from kbqar1.policy import Policy
@@ -25,7 +26,7 @@ from kbqar1.sft import SftSettings, supervise
 
 END = "<|end|>"
 PIECE = r" ?</?\w+>| ?[\w.:%-]+| ?[^\s\w]|\s"
-HINTED, ONE_TURN, MISTAKEN, NOISY = 0.25, 0.2, 0.3, 0.5
+HINTED, ONE_TURN, MISTAKEN, NOISY = 0.3, 0.25, 0.3, 0.5
 """The shares of the demonstrations of each sort."""
 HEAD_WIDTH = 32
 
@@ -38,11 +39,10 @@ class PrimerSettings(Settings):
     sft: SftSettings = SftSettings(epochs=4, rate=3e-3)
 
 
-def demonstrate(task: Task, rules: Rules, gate: Gate, rng: random.Random) -> Episode:
+def demonstrate(task: Task, rules: Rules, gate: Gate, hinted: bool, rng: random.Random) -> Episode:
     """The gold actions, scripted. Some follow a wrong relation that the gate refuses."""
-    draw = rng.random()
-    rules = rules.model_copy(update={"single_turn": draw < ONE_TURN})
-    episode = Episode.start(task, rules, gate, hinted=draw > 1 - HINTED)
+    rules = rules.model_copy(update={"single_turn": not hinted and rng.random() < ONE_TURN})
+    episode = Episode.start(task, rules, gate, hinted)
     moves = reference_moves(task, rules)
     may_err = not (rules.single_turn or episode.hints) and len(moves) < rules.turns
     slip = rng.randrange(len(moves)) if may_err and rng.random() < MISTAKEN else None
@@ -75,6 +75,12 @@ def _with_noise(task: Task, words: Sequence[str], rng: random.Random) -> Task:
     return Task(replace(task.question, text=text[:place] + word + text[place:]), task.kb, moved)
 
 
+def _misleading(task: Task, wordings: Sequence[str], rng: random.Random) -> Task:
+    """Another question's words, so that nothing but the hint tells what to do."""
+    links = [replace(each, span=(0, 0)) for each in task.links]
+    return Task(replace(task.question, text=rng.choice(wordings)), task.kb, links)
+
+
 def fit_tokenizer(texts: Iterable[str], size: int) -> PreTrainedTokenizerFast:
     """Byte-level BPE, in which a tag, a handle or a relation becomes one token."""
     tokenizer = Tokenizer(models.BPE())
@@ -103,15 +109,21 @@ def train_primer(
     settings: PrimerSettings,
     device: str,
     seed: int,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[Policy, list[float]]:
-    """The training questions in `later` lend only their words, to the tokenizer and as noise."""
+    """The training questions in `later` lend only their words: to the tokenizer, and as noise."""
     rng, gate, wordings = random.Random(seed), Gate(rules.gate), list(map(with_handles, later))
     drilled = {word for task in drills for word in with_handles(task).split()}
     strange = sorted({word for text in wordings for word in text.split()} - drilled)
-    noisy = [_with_noise(task, strange, rng) if rng.random() < NOISY else task for task in drills]
-    episodes = [
-        each for task in noisy if answer_f1(each := demonstrate(task, rules, gate, rng)) == 1
-    ]
+    decoys = [*wordings, *map(with_handles, drills[: len(wordings) + 100])]
+    episodes = []
+    for task in drills:
+        if hinted := rng.random() < HINTED:
+            task = _misleading(task, decoys, rng)
+        elif rng.random() < NOISY:
+            task = _with_noise(task, strange, rng)
+        if answer_f1(episode := demonstrate(task, rules, gate, hinted, rng)) == 1:
+            episodes.append(episode)
     if not episodes:
         raise UserError("no drill could be carried out on this graph")
     texts = [f"{shown_before(e, n)} {t.reply}" for e in episodes for n, t in enumerate(e.turns)]
@@ -130,4 +142,4 @@ def train_primer(
     torch.manual_seed(seed)
     policy = Policy(LlamaForCausalLM(config), tokenizer).to(device)
     transcripts = [policy.transcribe(episode, hinted=True) for episode in episodes]
-    return policy, supervise(policy, transcripts, settings.sft, seed)
+    return policy, supervise(policy, transcripts, settings.sft, seed, checkpoint)

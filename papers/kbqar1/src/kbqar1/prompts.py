@@ -29,7 +29,7 @@ def instructions(rules: Rules) -> str:
 
 def with_handles(task: Task) -> str:
     """The question with each mention replaced by its handle, and any unmentioned ones after it."""
-    text, spans = task.question.text, sorted({each.span for each in task.links if each.span})
+    text, spans = task.question.text, sorted({k.span for k in task.links if k.span and k.span[1]})
     pieces, read = [], 0
     for span in spans:
         handles = [each.handle for each in task.links if each.span == span]

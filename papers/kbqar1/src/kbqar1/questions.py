@@ -119,7 +119,8 @@ def _grailqa(text: str, record: Record) -> Question:
 
 def _webqsp(text: str, record: Record) -> Question:
     """Every parse's answers are acceptable, and the first with a chain gives the logical form."""
-    parses, form, entities = record.records("Parses"), None, ()
+    parses, form = record.records("Parses"), None
+    entities: tuple[tuple[str, str], ...] = ()
     for each in parses:
         if form is None and each.get("InferentialChain") and each.get("TopicEntityMid"):
             with suppress(Malformed):

@@ -3,16 +3,20 @@ episodes that really reach the answer are kept."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from icml26.errors import UserError
-from icml26.records import read_records, write_records
+from icml26.records import Record, read_records, write_records
+from kbqar1.actions import read_actions
 from kbqar1.agents import Agent
-from kbqar1.episodes import MOVE, Episode, Rules, Task, make_tasks, scripted
+from kbqar1.episodes import MOVE, Episode, Rules, Task, scripted
 from kbqar1.gate import Gate
 from kbqar1.graph.knowledge import KnowledgeBase
+from kbqar1.linking import Link
 from kbqar1.questions import Question
 from kbqar1.rewards import answer_f1
+from kbqar1.sexpr import Entity, Malformed, read_value, show
 
 FORMAT = 1
 LEAST_F1 = 0.9
@@ -40,6 +44,10 @@ def write_episodes(path: Path, episodes: Sequence[Episode]) -> None:
             "format": FORMAT,
             "question": episode.task.question.text,
             "answers": sorted(episode.result.answers),
+            "links": [
+                {"handle": k.handle, "target": show(k.target), "span": k.span}
+                for k in episode.task.links
+            ],
             "turns": [{"reply": t.reply, "observation": t.observation} for t in episode.turns],
         }
         for episode in episodes
@@ -54,15 +62,36 @@ def read_episodes(path: Path, kb: KnowledgeBase, rules: Rules, gate: Gate) -> li
         if record.get("format") != FORMAT:
             raise record.error("not an episode from `kbqar1 synthesize`, or one of a newer release")
         question = Question(
-            record.text("question"), (frozenset(map(str, record.items("answers"))),)
+            str(record.get("question")), (frozenset(map(str, record.items("answers"))),)
         )
-        (task,) = make_tasks([question], kb, rules)
+        task = Task(question, kb, list(map(_link, record.records("links"))))
         episodes.append(
             replay(task, [t.text("reply") for t in record.records("turns")], rules, gate)
         )
     if not (kept := [episode for episode in episodes if is_accepted(episode)]):
         raise UserError(f"{path}: none of these episodes reaches its answer on this graph")
     return kept
+
+
+def _link(record: Record) -> Link:
+    target, span = record.text("target"), record.items("span")
+    if span and [type(each) for each in span] != [int, int]:
+        raise record.error("span is not two positions")
+    return Link(
+        record.text("handle"),
+        read_value(target) or Entity(target),
+        (span[0], span[1]) if span else None,
+    )
+
+
+def _bare(reply: str) -> str:
+    """A model that was trained from scratch has no words for a teacher's reasoning."""
+    if not (move := MOVE.search(reply.rpartition("</think>")[2])):
+        return reply
+    inside = move[2].strip()
+    with suppress(Malformed):
+        inside = " ".join(map(str, read_actions(inside)))
+    return scripted(f"<{move[1]}> {inside} </{move[1]}>")
 
 
 def retell(episode: Episode, rules: Rules, gate: Gate) -> Episode:
@@ -75,7 +104,7 @@ def replay(task: Task, replies: Sequence[str], rules: Rules, gate: Gate) -> Epis
     episode = Episode.start(task, rules.model_copy(update={"single_turn": False}), gate)
     for reply in replies:
         if not episode.done:
-            episode.take(reply)
+            episode.take(_bare(reply) if rules.terse else reply)
     if not rules.single_turn:
         return episode
     moves = (MOVE.search(t.reply) for t in episode.turns if not t.observation.startswith("error"))

@@ -1,5 +1,6 @@
 """Answer-set F1, and the reward."""
 
+import re
 from collections.abc import Collection
 
 from kbqar1.episodes import Episode
@@ -25,14 +26,20 @@ def answer_f1(episode: Episode) -> float:
 
 def _against(episode: Episode, answers: Collection[str]) -> float:
     """A gold answer is a value, or an entity's name or label."""
-    gold = {plain_number(each) if NUMBER.fullmatch(each) else each for each in answers}
+    gold = {plain_number(each) if _is_figure(each) else each for each in answers}
     by_label, members = {each.casefold(): each for each in gold}, episode.result.members
     predicted = set()
     for member, answer in zip(members, episode.result.answers, strict=True):
         if answer not in gold and len(members) <= MOST_LABELLED:
-            answer = by_label.get(episode.task.kb.label(member).casefold(), answer)
+            # Two entities may share a label, so a gold answer that is a name must match as one.
+            alike = by_label.get(episode.task.kb.label(member).casefold())
+            answer = alike if alike and not episode.task.kb.has_node(alike) else answer
         predicted.add(answer)
     return f1(predicted, gold)
+
+
+def _is_figure(answer: str) -> bool:
+    return bool(NUMBER.fullmatch(answer)) and not re.match(r"\+|0[0-9]", answer)
 
 
 def reward(episode: Episode, format_weight: float = FORMAT_WEIGHT) -> float:

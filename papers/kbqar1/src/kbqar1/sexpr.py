@@ -141,7 +141,7 @@ def parse(text: str) -> Expression:
             stack[-1].append(closed)
     if len(stack) > 1 or len(stack[0]) != 1:
         raise Malformed("expected one expression, with every bracket closed")
-    return _expression(stack[0][0], Entity)
+    return _expression(stack[0][0], Class)
 
 
 def _expression(tree: Any, atom: type[Entity] | type[Class]) -> Expression:
@@ -252,3 +252,14 @@ def parts(expression: Expression) -> list[Expression]:
 def shape(expression: Expression) -> str:
     """Its operators alone, by which compositions are told apart."""
     return " ".join(type(part).__name__ for part in parts(expression))
+
+
+def relations_in(expression: Expression) -> list[str]:
+    found = []
+    for part in parts(expression):
+        match part:
+            case Join(Step(relation)) | Compare(relation=relation) | During(relation=relation):
+                found.append(relation)
+            case Order(path=path):
+                found += [step.relation for step in path]
+    return list(dict.fromkeys(found))

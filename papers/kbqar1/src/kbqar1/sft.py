@@ -9,6 +9,7 @@ from torch import Tensor
 
 from icml26.fitting import Course, fit
 from icml26.settings import Settings
+from kbqar1.checkpoints import Checkpoint
 from kbqar1.policy import Policy, Transcript
 
 POOL = 4  # a batch is the like-sized part of so many batches' worth, to pad less
@@ -21,7 +22,11 @@ class SftSettings(Settings):
 
 
 def supervise(
-    policy: Policy, transcripts: Sequence[Transcript], settings: SftSettings, seed: int
+    policy: Policy,
+    transcripts: Sequence[Transcript],
+    settings: SftSettings,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
 ) -> list[float]:
     """Minimise the mean of −log π over the policy's own tokens. Returns each step's loss."""
 
@@ -33,4 +38,4 @@ def supervise(
 
     steps = math.ceil(settings.epochs * len(transcripts) / settings.batch)
     course = Course(steps=steps, rate=settings.rate, batch=settings.batch, weight_decay=0.01)
-    return fit(policy, loss, course, "SFT", [seed])
+    return fit(policy, loss, course, "SFT", [seed], checkpoint)

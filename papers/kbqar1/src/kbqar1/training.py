@@ -5,11 +5,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-import torch
 from pydantic import NonNegativeInt, PositiveInt
 
 from icml26 import log
-from icml26.checkpoints import CheckpointFile
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel
@@ -17,6 +15,7 @@ from icml26.launching import start_accelerator
 from icml26.models import CONFIG_FILE
 from icml26.settings import Settings
 from kbqar1.agents import GOLD, STORE, Agent, Saved, load_policy, save_policy
+from kbqar1.checkpoints import Checkpoint
 from kbqar1.drills import make_drills
 from kbqar1.episodes import Episode, Rules, Task, make_tasks
 from kbqar1.gate import Gate
@@ -25,7 +24,7 @@ from kbqar1.grpo import GrpoSettings, reinforce
 from kbqar1.policy import Policy
 from kbqar1.primer import PrimerSettings, train_primer
 from kbqar1.questions import Question
-from kbqar1.rejection import is_accepted, read_episodes, retell, sample_episodes
+from kbqar1.rejection import is_accepted, read_episodes, sample_episodes, write_episodes
 from kbqar1.sft import SftSettings, supervise
 
 
@@ -55,12 +54,27 @@ def drill_tasks(drills: Sequence[Question], kb: KnowledgeBase, rules: Rules) -> 
     return make_tasks(drills, kb, rules.model_copy(update={"gold_entities": True}))
 
 
-def imitate(policy: Policy, episodes: Sequence[Episode], recipe: Recipe, seed: int) -> list[float]:
+def imitate(
+    policy: Policy,
+    episodes: Sequence[Episode],
+    recipe: Recipe,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> list[float]:
     """SFT on the episodes, without their hints."""
-    torch.manual_seed(seed)
-    if recipe.lora_rank:
-        policy.adapt(recipe.lora_rank)
-    return supervise(policy, [policy.transcribe(each) for each in episodes], recipe.sft, seed)
+    policy.unfreeze(recipe.lora_rank, seed)
+    transcripts = [policy.transcribe(each) for each in episodes]
+    return supervise(policy, transcripts, recipe.sft, seed, checkpoint)
+
+
+def _teach(teacher: Agent, tasks: Sequence[Task], samples: int, seed: int, out: Path) -> None:
+    played = sample_episodes(teacher, tasks, samples=samples, seed=seed)
+    if not (kept := list(filter(is_accepted, played))):
+        raise UserError(
+            "the teacher reached no answer; give logical forms, or a stronger --teacher"
+        )
+    log.info(f"the teacher reached the answer in {len(kept):,} of {len(played):,} episodes")
+    write_episodes(out, kept)
 
 
 def train(
@@ -96,6 +110,9 @@ def train(
     stages = out.resolve().with_name(f"{out.resolve().name}.unfinished-{run}")
     saved = Saved(rules=rules, relations=() if base else kb.manifest.relations)
 
+    def checkpoint(stage: str) -> Checkpoint:
+        return Checkpoint("kbqar1", stages / f"{stage}.safetensors", {"run": run})
+
     def keep(policy: Policy, folder: Path, config: Saved) -> None:
         if leading:
             save_policy(policy, folder, config)
@@ -104,30 +121,27 @@ def train(
     if not base and not (stages / "primer" / CONFIG_FILE).is_file():
         log.info(f"priming a policy on {recipe.primer.drills:,} drills")
         drills = drill_tasks(make_drills(kb, recipe.primer.drills, seed), kb, rules)
-        primer, _ = train_primer(drills, tasks, rules, recipe.primer, device, seed)
+        primer, _ = train_primer(
+            drills, tasks, rules, recipe.primer, device, seed, checkpoint("primer")
+        )
         keep(primer, stages / "primer" if tasks else out, saved)
     if tasks and not (stages / "sft" / CONFIG_FILE).is_file():
         policy = Policy.load(base, device) if base else load_policy(stages / "primer", device)[0]
         if given is None:
-            coach = coach or (Agent.load(GOLD) if base else Agent(policy, rules))
-            played = sample_episodes(coach, tasks, samples=recipe.samples, seed=seed)
-            given = [retell(each, rules, gate) for each in played if is_accepted(each)]
-            log.info(
-                f"the teacher reached the answer in {len(given):,} of {len(played):,} episodes"
-            )
-        if not given:
-            raise UserError(
-                "the teacher reached no answer; give logical forms, or a stronger --teacher"
-            )
-        imitate(policy, given, recipe, seed)
+            taught = stages / "episodes.jsonl"
+            if leading and not taught.is_file():  # once, so that all processes get the same
+                coach = coach or (Agent.load(GOLD) if base else Agent(policy, rules))
+                _teach(coach, tasks, recipe.samples, seed, taught)
+            accelerator.wait_for_everyone()
+            given = read_episodes(taught, kb, rules, gate)
+        imitate(policy, given, recipe, seed, checkpoint("sft"))
         keep(policy, stages / "sft", saved)
     if tasks:
         policy, _ = load_policy(stages / "sft", device)
-        torch.manual_seed(seed)
-        if recipe.lora_rank:
-            policy.adapt(recipe.lora_rank)
-        checkpoint = CheckpointFile("kbqar1", stages / "grpo.safetensors", {"run": run})
-        history = reinforce(policy, tasks, rules, recipe.grpo, accelerator, seed, checkpoint)
+        policy.unfreeze(recipe.lora_rank, seed)
+        history = reinforce(
+            policy, tasks, rules, recipe.grpo, accelerator, seed, checkpoint("grpo")
+        )
         keep(policy, out, saved := saved.model_copy(update={"history": tuple(history)}))
     if leading:
         shutil.rmtree(stages, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""The embedded graph: GeoNames' countries and large cities, with CLDR's languages and currencies."""
+"""The embedded graph: GeoNames' countries and cities, with CLDR's languages and currencies."""
 
 import datetime
 from collections import Counter

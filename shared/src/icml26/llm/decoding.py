@@ -25,6 +25,30 @@ class Decoder(Protocol):
     def keep(self, rows: Tensor) -> None: ...
 
 
+class Branching:
+    """Rows with the same prompt share one row of `decoder`, until they choose different tokens.
+
+    `places` gives each row's. Samples of a confident model mostly agree, so most rows stay shared.
+    """
+
+    def __init__(self, decoder: Decoder, places: list[int]) -> None:
+        self._decoder, self._places, self._count = decoder, places, max(places) + 1
+
+    def read(self, tokens: Tensor | None) -> Tensor:
+        if tokens is not None:
+            branches = list(zip(self._places, tokens.tolist(), strict=True))
+            distinct = {branch: place for place, branch in enumerate(sorted(set(branches)))}
+            parents, chosen = map(list, zip(*distinct, strict=True))
+            if parents != list(range(self._count)):
+                self._decoder.keep(tokens.new_tensor(parents))
+            self._places, self._count = [distinct[each] for each in branches], len(distinct)
+            tokens = tokens.new_tensor(chosen)
+        return self._decoder.read(tokens)[self._places]
+
+    def keep(self, rows: Tensor) -> None:
+        self._places = [self._places[row] for row in rows.tolist()]
+
+
 def decode(
     decoder: Decoder,
     seeds: Sequence[int],

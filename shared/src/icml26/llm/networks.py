@@ -14,7 +14,7 @@ from transformers import DynamicCache, DynamicLayer
 
 from icml26.errors import UserError
 from icml26.llm.chat import Reply, Request, Sampling
-from icml26.llm.decoding import RoomyLayer, decode
+from icml26.llm.decoding import Branching, RoomyLayer, decode
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,25 @@ class Network(ABC):
 
     @torch.inference_mode()
     def write(
-        self, batch: Sequence[Encoded], sampling: Sampling, is_finished: Callable[[list[int]], bool]
+        self,
+        batch: Sequence[Encoded],
+        sampling: Sampling,
+        is_finished: Callable[[list[int]], bool],
+        branching: bool = False,
     ) -> list[list[int]]:
-        """The very tokens that were chosen, which training on samples needs."""
-        reading = self._begin(batch)
+        """The very tokens that were chosen, which training on samples needs.
+
+        `branching` pays where each prompt is sampled several times and the samples often agree.
+        """
+        keys = [(*each.prompt, -1, *each.start) for each in batch]
+        distinct = dict(zip(keys, batch, strict=True))
+        reading = self._begin(list(distinct.values()) if branching else batch)
         if self.context:
             room = self.context - reading.mask.shape[1]
             sampling = replace(sampling, max_tokens=min(sampling.max_tokens, room))
-        return decode(reading, [each.seed for each in batch], sampling, is_finished)
+        places = {key: place for place, key in enumerate(distinct)}
+        decoder = Branching(reading, [places[key] for key in keys]) if branching else reading
+        return decode(decoder, [each.seed for each in batch], sampling, is_finished)
 
     def generate(self, batch: Sequence[Encoded], sampling: Sampling) -> list[Reply]:
         def is_finished(tokens: list[int]) -> bool:

@@ -1,6 +1,7 @@
 """A knowledge base: what the environment asks of a graph, wherever that is kept."""
 
 import json
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,9 +14,9 @@ from icml26.settings import Settings
 from kbqar1 import defaults
 from kbqar1.graph.backends import Backend, Embedded, Endpoint, QueryFailed, Term
 from kbqar1.graph.mentions import Directory, LocalDirectory, RemoteDirectory
-from kbqar1.graph.names import Names, name_as_label
+from kbqar1.graph.names import ALIASES, Names, name_as_label
 from kbqar1.graph.sparql import Compiler, to_sparql
-from kbqar1.sexpr import DATE, Count, Entity, Expression, Step, Value
+from kbqar1.sexpr import DATE, Count, Entity, Expression, Malformed, Step, Value
 
 FORMAT = 1
 CONFIG_FILE, STORE_FOLDER, NAMES_FILE = "graph.json", "store", "names.sqlite"
@@ -28,7 +29,7 @@ class Manifest(Settings):
     format: int = FORMAT
     names: Names
     relations: tuple[str, ...]
-    """All of an embedded graph's; those of a sample at an endpoint."""
+    """All of an embedded graph's; as many as an endpoint would list."""
     classes: tuple[str, ...]
     triples: int | None = None
     endpoint: str | None = None
@@ -69,7 +70,7 @@ class KnowledgeBase:
         return to_sparql(expression, self.names)
 
     def execute(self, expression: Expression, limit: int = defaults.MAX_RESULTS) -> Result:
-        """Its members in order of name. Past `limit`, or an endpoint's own, the result is partial."""
+        """Its members by name. Past `limit`, or an endpoint's own, the result is partial."""
         rows, partial = self.select(f"{self.sparql(expression)} LIMIT {limit + 1}")
         if partial and isinstance(expression, Count):
             raise QueryFailed("the endpoint stopped before it had counted them all")
@@ -88,6 +89,13 @@ class KnowledgeBase:
 
     def exists(self, expression: Expression) -> bool:
         return bool(self.select(f"{self.sparql(expression)} LIMIT 1").rows)
+
+    def has_node(self, name: str) -> bool:
+        with suppress(QueryFailed, Malformed):
+            node = f"<{self.names.iri(name)}>"
+            edges = f"{{ {node} ?p ?y }} UNION {{ ?y ?p {node} }}"
+            return bool(self.select(f"SELECT ?p WHERE {{ {edges} }} LIMIT 1").rows)
+        return False
 
     def has_relation(self, relation: str) -> bool:
         if relation in self._relations or not self.manifest.endpoint:
@@ -108,7 +116,7 @@ class KnowledgeBase:
             return [Step(relation, True) for relation in self.manifest.relations]
         compiler, steps = Compiler(self.names), []
         node = compiler.iri(source.name) if isinstance(source, Entity) else "?x"
-        members = "" if isinstance(source, Entity) else compiler.members(source, "?x")
+        members = "" if isinstance(source, Entity) else compiler.distinct(source, "?x")
         hidden = {*self.names.label_relations, self.names.type_relation}
         for backward, edge in ((False, f"{node} ?p ?y"), (True, f"?y ?p {node}")):
             seen = f"SELECT ?p WHERE {{ {members} {edge} }} LIMIT {EDGES_SEEN}"
@@ -121,12 +129,13 @@ class KnowledgeBase:
         """In English if there is a choice, and from the name if there is no label."""
         if isinstance(member, Value):
             return member.text
-        for relation in self.names.label_relations:
+        for relation in (each for each in self.names.label_relations if each not in ALIASES):
             query = (
                 f"SELECT ?n WHERE {{ <{self.names.iri(member.name)}> <{relation}> ?n }} LIMIT 500"
             )
-            if rows := self.select(query).rows:
-                return min((t.language[:2] not in ("en", ""), t.text) for (t,) in rows)[1]
+            with suppress(QueryFailed):  # a label is not worth losing an answer for
+                if rows := self.select(query).rows:
+                    return min((t.language[:2] not in ("en", ""), t.text) for (t,) in rows)[1]
         return name_as_label(member.name)
 
 

@@ -1,7 +1,9 @@
 """Makes a knowledge base's folder from files, or for an endpoint."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,11 @@ from icml26 import log
 from icml26.errors import UserError
 from icml26.files import atomic_folder
 from kbqar1 import defaults
-from kbqar1.graph.backends import Endpoint
+from kbqar1.graph.backends import Endpoint, QueryFailed, Term
 from kbqar1.graph.knowledge import CONFIG_FILE, NAMES_FILE, STORE_FOLDER, Manifest
 from kbqar1.graph.mentions import write_directory
 from kbqar1.graph.names import (
+    ALIASES,
     FREEBASE,
     RDF_TYPE,
     USUAL_LABELS,
@@ -28,6 +31,8 @@ FREEBASE_TYPE = f"{FREEBASE}type.object.type"
 SAMPLE = 5000
 MOST_CLASSES = 20_000
 BLOCK = 50_000
+SERVERS_OWN = re.compile(r"openlinksw\.com|localuriqaserver|w3\.org/ns/(sparql-service|ldp)")
+"""Virtuoso keeps its settings among the data."""
 
 
 def _check_replaceable(out: Path) -> None:
@@ -103,13 +108,13 @@ def load_files(
 
 
 def _entries(store: Store, names: Names, degrees: dict[str, int]) -> Iterator[tuple[str, str, int]]:
-    """An entity goes by its labels, or by its own name if it has none."""
-    labelled = set()
+    """An entity goes by its aliases and its labels, or by its own name if it has no label."""
+    labelled: set[str] = set()
     for relation in names.label_relations:
         for quad in store.quads_for_pattern(None, NamedNode(relation), None):
             subject: Any = quad.subject
             if isinstance(quad.object, Literal) and subject.value in degrees:
-                labelled.add(subject.value)
+                labelled.update(() if relation in ALIASES else [subject.value])
                 yield quad.object.value, subject.value, degrees[subject.value]
     for iri, degree in degrees.items():
         if iri not in labelled and not iri.startswith("urn:blank:"):
@@ -123,23 +128,30 @@ def load_endpoint(
     namespace: str | None = None,
     timeout: float = defaults.TIMEOUT_SECONDS,
 ) -> Manifest:
-    """Nothing is copied. The schema and the prefixes come from a sample of the triples."""
+    """Nothing is copied but the schema."""
     _check_replaceable(out)
     endpoint = Endpoint(url, timeout)
-    # Virtuoso keeps its own settings among the data.
-    own = 'FILTER(!CONTAINS(STR(?s), "openlinksw.com") && !CONTAINS(STR(?p), "openlinksw.com"))'
-    rows = endpoint.select(f"SELECT ?s ?p ?o WHERE {{ ?s ?p ?o {own} }} LIMIT {SAMPLE}").rows
+    rows = endpoint.select(f"SELECT ?s ?p ?o WHERE {{ ?s ?p ?o }} LIMIT {SAMPLE}").rows
     if not rows:
         raise UserError(f"{url}: the endpoint holds no triples")
-    relations = {relation.text for _, relation, _ in rows}
+
+    def gather(pattern: str, sampled: Iterable[Term]) -> set[str]:
+        found = {term.text for term in sampled}
+        with suppress(QueryFailed):  # a large graph will not list them in time
+            query = f"SELECT DISTINCT ?x WHERE {{ {pattern} }} LIMIT {MOST_CLASSES}"
+            found |= {term.text for (term,) in endpoint.select(query).rows}
+        return {iri for iri in found if not SERVERS_OWN.search(iri)}
+
+    relations = gather("?s ?x ?o", (relation for _, relation, _ in rows))
     for iri in (*labels, *USUAL_LABELS, FREEBASE_TYPE):
         probe = f"SELECT ?s WHERE {{ ?s <{Names().iri(f'<{iri}>')}> ?o }} LIMIT 1"
         if endpoint.select(probe).rows:
             relations.add(iri)
         elif iri in labels:
             raise UserError(f"--label {iri}: the graph has no such relation")
-    classes = {kind.text for _, p, kind in rows if p.text in (RDF_TYPE, FREEBASE_TYPE)}
-    iris = [subject.text for subject, _, _ in rows]
+    typing = FREEBASE_TYPE if FREEBASE_TYPE in relations else RDF_TYPE
+    classes = gather(f"?s <{typing}> ?x", (kind for _, p, kind in rows if p.text == typing))
+    iris = [subject.text for subject, _, _ in rows if not SERVERS_OWN.search(subject.text)]
     manifest = Manifest(
         **_describe(relations, iris, classes, labels, namespace), endpoint=url, timeout=timeout
     )

@@ -16,6 +16,7 @@ ALIAS = "http://www.w3.org/2004/02/skos/core#altLabel"
 FREEBASE = "http://rdf.freebase.com/ns/"
 OWN = "urn:kb:"
 """The namespace of a graph that was given as a table."""
+ALIASES = (ALIAS, f"{FREEBASE}common.topic.alias")
 USUAL_LABELS = (
     RDFS_LABEL,
     "http://www.w3.org/2004/02/skos/core#prefLabel",
@@ -23,8 +24,7 @@ USUAL_LABELS = (
     "https://schema.org/name",
     "http://xmlns.com/foaf/0.1/name",
     f"{FREEBASE}type.object.name",
-    ALIAS,
-    f"{FREEBASE}common.topic.alias",
+    *ALIASES,
 )
 PLAIN = re.compile(r"[\w.%~+&'!*@$=-]+")
 """A local name that needs no brackets: it holds none of the actions' own punctuation."""
@@ -37,7 +37,7 @@ class Names(Settings):
     """Each prefix's namespace. Names in that of the empty prefix are written bare."""
     type_relation: str = RDF_TYPE
     label_relations: tuple[str, ...] = (RDFS_LABEL, ALIAS)
-    """The first that an entity has gives its label; all are searched for mentions."""
+    """All are searched for mentions. The first that is no alias gives an entity's label."""
 
     def iri(self, name: str) -> str:
         """Whatever a name holds, the result can stand between angle brackets in SPARQL."""

@@ -21,6 +21,7 @@ from kbqar1.sexpr import (
     Order,
     Step,
     Value,
+    parts,
 )
 
 PERIODS = (
@@ -32,6 +33,7 @@ PERIODS = (
     ("start_time", "end_time"),
 )
 """The endings of two relations that together give a period."""
+MOST_ORDERS = 4  # each doubles the query
 ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -81,7 +83,7 @@ class Compiler:
                 return f"{self.edge(v, step, x)} FILTER({holds(v, '=', value)})"
             case Join(step, source):
                 y = self.variable()
-                return f"{self.members(source, y)} {self.edge(y, step, x)}"
+                return f"{self.distinct(source, y)} {self.edge(y, step, x)}"
             case And(left, right):
                 return f"{self.members(left, x)} {self.members(right, x)}"
             case Compare(operator, relation, value):
@@ -94,11 +96,20 @@ class Compiler:
                 return self._extreme(expression, x)
         raise Malformed("a value or a count stands where a set is needed")
 
+    def distinct(self, expression: Expression, x: str) -> str:
+        """Each member once. Otherwise a chain of hops would cost as much as it has paths."""
+        pattern = self.members(expression, x)
+        return (
+            pattern
+            if len(parts(expression)) <= 2
+            else f"{{ SELECT DISTINCT {x} WHERE {{ {pattern} }} }}"
+        )
+
     def _during(self, expression: During, x: str) -> str:
         """A period with no start, or no end, is open on that side."""
         now = expression.time == NOW
         time = Value(datetime.date.today().isoformat() if now else expression.time, "date")
-        source = self.members(expression.source, x)
+        source = self.distinct(expression.source, x)
         if not (period := period_of(expression.relation)):
             v = self.variable()
             edge = self.edge(x, Step(expression.relation), v)
@@ -114,7 +125,7 @@ class Compiler:
         def reaching(start: str, value: str) -> str:
             stops = [start, *(self.variable() for _ in expression.path[1:]), value]
             edges = map(self.edge, stops, expression.path, stops[1:])
-            source = self.members(expression.source, start)
+            source = self.distinct(expression.source, start)
             return f"{source} {' '.join(edges)} FILTER(isLiteral({value}))"
 
         v, w, best = self.variable(), self.variable(), self.variable()
@@ -138,6 +149,8 @@ def holds(variable: str, operator: str, value: Value) -> str:
 
 
 def to_sparql(expression: Expression, names: Names) -> str:
+    if sum(isinstance(part, Order) for part in parts(expression)) > MOST_ORDERS:
+        raise Malformed(f"an expression may be ordered at most {MOST_ORDERS} times")
     counting = isinstance(expression, Count)
     source = expression.source if isinstance(expression, Count) else expression
     selected = "(COUNT(DISTINCT ?x) AS ?count)" if counting else "DISTINCT ?x"

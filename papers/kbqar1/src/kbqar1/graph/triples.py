@@ -3,7 +3,9 @@
 import gzip
 import io
 import itertools
+import re
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -49,8 +51,8 @@ def _from_rdf(path: Path, syntax: RdfFormat) -> Iterator[Quad]:
 
     small = not zipped and path.stat().st_size <= WHOLE_BYTES and syntax != RdfFormat.RDF_XML
     try:
-        stream: Any = io.BytesIO(read_text(path).encode()) if small else None
-        with stream or (gzip.open if zipped else open)(path, "rb") as source:
+        opener: Any = gzip.open if zipped else open
+        with io.BytesIO(read_text(path).encode()) if small else opener(path, "rb") as source:
             for quad in parse(source, syntax, base_iri="http://example.org/"):
                 yield Quad(named(quad.subject), quad.predicate, named(quad.object))
     except (SyntaxError, gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -88,25 +90,61 @@ def _rows(path: Path) -> Iterator[tuple[str, ...]]:
         yield triple
 
 
+def _datatype(cell: str) -> str | None:
+    """A code with a leading zero is no number."""
+    if cell[0] not in "+-0123456789":
+        return None
+    if NUMBER.fullmatch(cell):
+        if re.match(r"\+|-?0[0-9]", cell):
+            return None
+        return "double" if "e" in cell.lower() else "decimal" if "." in cell else "integer"
+    if DATE.fullmatch(cell):
+        return "dateTime" if "T" in cell else "date" if cell[7:] else "gYearMonth"
+    return None
+
+
+def _survey(path: Path) -> tuple[dict[str, set[str]], set[str]]:
+    """Each relation's numbers that are names, as the film 2001 is; and the relations with dates.
+
+    A number that is also a subject is a name, unless most of its relation's objects are values.
+    """
+    subjects, objects, dated = set(), defaultdict[str, Counter[str]](Counter), set()
+    sizes = Counter[str]()
+    for subject, relation, target in _rows(path):
+        sizes[relation] += 1
+        if _datatype(subject):
+            subjects.add(subject)
+        if kind := _datatype(target):
+            objects[relation][target] += 1
+            if kind.startswith(("date", "gYear")):
+                dated.add(relation)
+    names = {}
+    for relation, held in objects.items():
+        values = sum(count for target, count in held.items() if target not in subjects)
+        if 2 * values < sizes[relation]:
+            ids = 2 * held.total() > sizes[relation]  # then even those that are never subjects
+            names[relation] = set(held) if ids else held.keys() & subjects
+    return names, dated
+
+
 def _from_table(path: Path) -> Iterator[Quad]:
-    """An object that reads as a number or a date is a value, unless it is also a subject."""
-    entities = {row[0] for row in _rows(path) if row[0][0] in "+-0123456789"}
+    names, dated = _survey(path)
 
     @lru_cache(100_000)
     def node(cell: str) -> NamedNode:
         return NamedNode(OWN + own_name(cell).removeprefix(":"))
 
-    def value(cell: str) -> NamedNode | Literal:
-        if cell[0] in "+-0123456789" and cell not in entities:
-            if NUMBER.fullmatch(cell):
-                kind = "double" if "e" in cell.lower() else "decimal" if "." in cell else "integer"
-                return Literal(cell, datatype=NamedNode(XSD + kind))
-            if DATE.fullmatch(cell):
-                kind = "dateTime" if "T" in cell else "date" if cell[7:] else "gYearMonth"
-                return Literal(cell, datatype=NamedNode(XSD + kind))
-        return node(cell)
-
     for subject, relation, target in _rows(path):
-        special = SPECIAL.get(relation)
-        end = Literal(target) if special in (RDFS_LABEL, ALIAS) else value(target)
+        special, kind = (
+            SPECIAL.get(relation),
+            None if target in names.get(relation, ()) else _datatype(target),
+        )
+        end: NamedNode | Literal
+        if special in (RDFS_LABEL, ALIAS):
+            end = Literal(target)
+        elif kind:
+            is_year = relation in dated and len(target) == 4 and target.isdecimal()
+            end = Literal(target, datatype=NamedNode(XSD + ("gYear" if is_year else kind)))
+        else:
+            end = node(target)
         yield Quad(node(subject), NamedNode(special) if special else node(relation), end)

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -35,10 +35,13 @@ PARTS: dict[PartName, Part] = {
 }
 
 
-def topic(question: Question) -> str:
+def topics(question: Question) -> list[str]:
     """WC2014's four positions are in most of its questions, so they count as no topic."""
-    names = [name for name, _ in question.entities if name not in POSITIONS]
-    return names[0] if names else question.text
+    return [name for name, _ in question.entities if name not in POSITIONS] or [question.text]
+
+
+def topic(question: Question) -> str:
+    return topics(question)[0]
 
 
 def wording(question: Question) -> str:
@@ -71,9 +74,14 @@ def load_part(
     else:
         every = list({each.text: each for each in read_questions(folder / part.questions)}.values())
         random.Random(0).shuffle(every)
-        splits = {split: [q for q in every if split_of(topic(q)) == split] for split in SPLITS}
+        # A question whose two topics fall in different splits is in none.
+        splits = {s: [q for q in every if set(map(split_of, topics(q))) == {s}] for s in SPLITS}
     training = splits.pop("train")[:most]
     held = {split: questions[: most and most // 2] for split, questions in splits.items()}
     if part.questions:
         held = {split: list(_marked(questions, training)) for split, questions in held.items()}
     return {"train": training, **held}
+
+
+def datasets_of(parts: Iterable[PartName]) -> list[Dataset]:
+    return list(dict.fromkeys(PARTS[name].dataset for name in parts))
