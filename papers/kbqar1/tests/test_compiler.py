@@ -143,7 +143,10 @@ def stored(graph):
 @settings(max_examples=400)
 @given(graphs, forms)
 def test_sparql_gives_the_set_that_the_form_denotes(graph, form):
-    assert set(stored(graph).execute(form).answers) == set(map(str, evaluate(form, graph)))
+    """Both as it is shown to the user, and as it is run, with its inner sets listed."""
+    kb, expected = stored(graph), set(map(str, evaluate(form, graph)))
+    assert {term.text.removeprefix(OWN) for (term,) in kb.select(kb.sparql(form)).rows} == expected
+    assert set(kb.execute(form).answers) == expected
 
 
 @settings(max_examples=150)

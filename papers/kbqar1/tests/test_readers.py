@@ -213,3 +213,10 @@ def test_a_tables_values_are_typed_by_their_relation(tmp_path):
         ["a", "b"],
         [":8"],
     ]
+
+
+@pytest.mark.parametrize("cell", ["05/01/2004", "5 Jan 2004", "1,200"])
+def test_a_value_in_a_local_format_gets_a_warning(tmp_path, capsys, cell):
+    (tmp_path / "a.tsv").write_text(f"a\tb\t{cell}\n")
+    load_files([tmp_path / "a.tsv"], tmp_path / "kb")
+    assert f"{cell} is read as a name" in capsys.readouterr().err

@@ -22,6 +22,7 @@ FORMAT = 1
 CONFIG_FILE, STORE_FOLDER, NAMES_FILE = "graph.json", "store", "names.sqlite"
 EDGES_SEEN = 20_000
 """A set's relations are gathered from this many of its edges in each direction."""
+MOST_LISTED = 2000
 NUMERIC = ("integer", "int", "long", "decimal", "float", "double", "Integer")
 
 
@@ -69,9 +70,20 @@ class KnowledgeBase:
     def sparql(self, expression: Expression) -> str:
         return to_sparql(expression, self.names)
 
+    def _query(self, expression: Expression) -> str:
+        return to_sparql(expression, self.names, self._listing)
+
+    def _listing(self, expression: Expression) -> list[str] | None:
+        """Oxigraph scans whole relations beside a subquery, so a small inner set is run first."""
+        if self.manifest.endpoint:
+            return None
+        rows = self.select(f"{self._query(expression)} LIMIT {MOST_LISTED + 1}").rows
+        usable = len(rows) <= MOST_LISTED and all(term.datatype is None for (term,) in rows)
+        return [term.text for (term,) in rows] if usable else None
+
     def execute(self, expression: Expression, limit: int = defaults.MAX_RESULTS) -> Result:
         """Its members by name. Past `limit`, or an endpoint's own, the result is partial."""
-        rows, partial = self.select(f"{self.sparql(expression)} LIMIT {limit + 1}")
+        rows, partial = self.select(f"{self._query(expression)} LIMIT {limit + 1}")
         if partial and isinstance(expression, Count):
             raise QueryFailed("the endpoint stopped before it had counted them all")
         members = dict.fromkeys(
@@ -88,7 +100,7 @@ class KnowledgeBase:
         return Value(date[0], "date") if date else Value(term.text, "text")
 
     def exists(self, expression: Expression) -> bool:
-        return bool(self.select(f"{self.sparql(expression)} LIMIT 1").rows)
+        return bool(self.select(f"{self._query(expression)} LIMIT 1").rows)
 
     def has_node(self, name: str) -> bool:
         with suppress(QueryFailed, Malformed):
@@ -114,7 +126,7 @@ class KnowledgeBase:
         """The relations at a set's members, outgoing and then incoming. Labels are left out."""
         if isinstance(source, Value):
             return [Step(relation, True) for relation in self.manifest.relations]
-        compiler, steps = Compiler(self.names), []
+        compiler, steps = Compiler(self.names, self._listing), []
         node = compiler.iri(source.name) if isinstance(source, Entity) else "?x"
         members = "" if isinstance(source, Entity) else compiler.distinct(source, "?x")
         hidden = {*self.names.label_relations, self.names.type_relation}

@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import re
+from collections.abc import Callable, Sequence
 
 from kbqar1.graph.names import Names
 from kbqar1.sexpr import (
@@ -53,11 +54,15 @@ def period_of(relation: str) -> tuple[str, str] | None:
     return None
 
 
+Listing = Callable[[Expression], Sequence[str] | None]
+"""The IRIs of a set's members, where it is worth writing those in place of its pattern."""
+
+
 class Compiler:
     """Makes the parts of one query, in which no helper variable is used twice."""
 
-    def __init__(self, names: Names) -> None:
-        self._names, self._numbers = names, itertools.count(1)
+    def __init__(self, names: Names, listing: Listing | None = None) -> None:
+        self._names, self._listing, self._numbers = names, listing, itertools.count(1)
 
     def variable(self) -> str:
         return f"?x{next(self._numbers)}"
@@ -85,7 +90,9 @@ class Compiler:
                 y = self.variable()
                 return f"{self.distinct(source, y)} {self.edge(y, step, x)}"
             case And(left, right):
-                return f"{self.members(left, x)} {self.members(right, x)}"
+                sides = ((self._listed(side, x), side) for side in (left, right))
+                ordered = sorted(sides, key=lambda pair: not pair[0])
+                return " ".join(listed or self.members(side, x) for listed, side in ordered)
             case Compare(operator, relation, value):
                 v = self.variable()
                 test = holds(v, COMPARISONS[operator], value)
@@ -98,12 +105,18 @@ class Compiler:
 
     def distinct(self, expression: Expression, x: str) -> str:
         """Each member once. Otherwise a chain of hops would cost as much as it has paths."""
+        if listed := self._listed(expression, x):
+            return listed
         pattern = self.members(expression, x)
         return (
             pattern
             if len(parts(expression)) <= 2
             else f"{{ SELECT DISTINCT {x} WHERE {{ {pattern} }} }}"
         )
+
+    def _listed(self, expression: Expression, x: str) -> str:
+        iris = self._listing(expression) if self._listing and len(parts(expression)) > 2 else None
+        return "" if iris is None else f"VALUES {x} {{ {' '.join(f'<{iri}>' for iri in iris)} }}"
 
     def _during(self, expression: During, x: str) -> str:
         """A period with no start, or no end, is open on that side."""
@@ -148,10 +161,10 @@ def holds(variable: str, operator: str, value: Value) -> str:
     return f"(isLiteral({variable}) && {own} {operator} {given})"
 
 
-def to_sparql(expression: Expression, names: Names) -> str:
+def to_sparql(expression: Expression, names: Names, listing: Listing | None = None) -> str:
     if sum(isinstance(part, Order) for part in parts(expression)) > MOST_ORDERS:
         raise Malformed(f"an expression may be ordered at most {MOST_ORDERS} times")
     counting = isinstance(expression, Count)
     source = expression.source if isinstance(expression, Count) else expression
     selected = "(COUNT(DISTINCT ?x) AS ?count)" if counting else "DISTINCT ?x"
-    return f"SELECT {selected} WHERE {{ {Compiler(names).members(source, '?x')} }}"
+    return f"SELECT {selected} WHERE {{ {Compiler(names, listing).members(source, '?x')} }}"

@@ -13,6 +13,7 @@ from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
 
+from icml26 import log
 from icml26.errors import UserError, one_line
 from icml26.files import require_file
 from icml26.records import WHOLE_BYTES, read_lines, tidy
@@ -30,6 +31,8 @@ COLUMNS = {
 SPECIAL = {"type": RDF_TYPE, "label": RDFS_LABEL, "alias": ALIAS}
 SPECIAL |= {"rdf:type": RDF_TYPE, "rdfs:label": RDFS_LABEL}
 HEADER_ROWS = 10
+LOCAL_FIGURE = re.compile(r"\d{1,4}([./ -])(\d\d?|[A-Za-z]{3,9})\1\d{1,4}|\d+(,\d+)+(\.\d+)?")
+"""A date or a number as a spreadsheet shows it, whose meaning depends on the country."""
 
 
 def read_triples(path: Path) -> Iterator[Quad]:
@@ -109,7 +112,7 @@ def _survey(path: Path) -> tuple[dict[str, set[str]], set[str]]:
     A number that is also a subject is a name, unless most of its relation's objects are values.
     """
     subjects, objects, dated = set(), defaultdict[str, Counter[str]](Counter), set()
-    sizes = Counter[str]()
+    sizes, doubtful = Counter[str](), ""
     for subject, relation, target in _rows(path):
         sizes[relation] += 1
         if _datatype(subject):
@@ -118,6 +121,10 @@ def _survey(path: Path) -> tuple[dict[str, set[str]], set[str]]:
             objects[relation][target] += 1
             if kind.startswith(("date", "gYear")):
                 dated.add(relation)
+        elif not doubtful and LOCAL_FIGURE.fullmatch(target):
+            doubtful = target
+    if doubtful:
+        log.warn(f"{path}: {doubtful} is read as a name; write values like 2004-05-31 or 1200.5")
     names = {}
     for relation, held in objects.items():
         values = sum(count for target, count in held.items() if target not in subjects)
