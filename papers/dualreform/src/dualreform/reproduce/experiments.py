@@ -64,7 +64,7 @@ class Bench:
         return {
             "means": in_percent(scores),
             "MRR": (100 * scores["MRR"]).tolist(),
-            "samples": list(queries[:: max(1, len(queries) // SAMPLES)]),
+            "samples": list(queries[:: len(queries) // SAMPLES | 1]),  # odd, to vary the turn
         }
 
     def test(self, rewriter: Rewriter) -> dict[str, Any]:
