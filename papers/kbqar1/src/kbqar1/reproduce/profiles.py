@@ -31,8 +31,8 @@ class Config(Profile):
 
 
 _SMOKE = Recipe(
-    rules=Rules(terse=True, turn_tokens=16, turns=3),
-    primer=PrimerSettings(drills=300, width=64, layers=1, sft=SftSettings(epochs=6, rate=1e-2)),
+    rules=Rules(terse=True, turn_tokens=24, turns=4),
+    primer=PrimerSettings(drills=300, width=64, layers=1, sft=SftSettings(epochs=10, rate=1e-2)),
     samples=2,
     sft=SftSettings(epochs=1),
     grpo=GrpoSettings(steps=1, questions=4),
@@ -45,7 +45,7 @@ _PUBLISHED = Recipe(
 )
 
 PROFILES = {
-    "smoke": Config(seeds=1, suites={"world": Suite(parts=("world",), most=40, recipe=_SMOKE)}),
+    "smoke": Config(seeds=1, suites={"world": Suite(parts=("world",), most=60, recipe=_SMOKE)}),
     "laptop": Config(
         seeds=1,
         suites={
