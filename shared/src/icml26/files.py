@@ -34,6 +34,12 @@ def require_folder(path: Path) -> None:
         raise UserError(f"{path}: {'not a folder' if path.exists() else 'no such folder'}")
 
 
+def check_unused(folder: Path) -> None:
+    """Fail unless `folder` is absent or empty, and so can be replaced with nothing lost."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder}: exists and is not an empty folder")
+
+
 def check_writable(path: Path, suffixes: tuple[str, ...]) -> None:
     """Fail now, and not after the work, if `path` cannot be a command's output."""
     if path.suffix.lower() not in suffixes:

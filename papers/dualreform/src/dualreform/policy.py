@@ -16,7 +16,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 from icml26.hub import HubModel, loading
 from icml26.llm.chat import Message, Request
 from icml26.llm.networks import CausalNetwork, Seq2SeqNetwork
-from icml26.llm.weights import fuse_gelu
+from icml26.llm.weights import fuse_gelu, training_dtype
 from icml26.onednn import speed_up
 from icml26.settings import Settings
 
@@ -42,12 +42,11 @@ class Policy(nn.Module):
         """Go on from the adapter in a folder, or start a new one."""
         super().__init__()
         source = HubModel.parse(base)
-        self.seq2seq = source.load(AutoConfig).is_encoder_decoder
-        # Half precision is slow on a CPU, and float16 would need loss scaling.
-        halved = device.type == "cuda" and source.load(AutoConfig).dtype == torch.bfloat16
+        own = source.load(AutoConfig)
+        self.seq2seq = own.is_encoder_decoder
         model = source.load_weights(
             AutoModelForSeq2SeqLM if self.seq2seq else AutoModelForCausalLM,
-            dtype=torch.bfloat16 if halved else torch.float32,
+            dtype=training_dtype(own, device.type),
         )
         kind = Seq2SeqNetwork if self.seq2seq else CausalNetwork
         self._network = kind(base, model, source.load(AutoTokenizer))

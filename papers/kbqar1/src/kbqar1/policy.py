@@ -18,6 +18,7 @@ from icml26.hub import HubModel, loading
 from icml26.llm import Message, Sampling
 from icml26.llm.chat import Request
 from icml26.llm.networks import CausalNetwork, Encoded
+from icml26.llm.weights import training_dtype
 from icml26.onednn import speed_up
 from kbqar1.episodes import STOPS, Episode
 from kbqar1.prompts import instructions, shown_before
@@ -50,10 +51,7 @@ class Policy(nn.Module):
         source = HubModel.parse(name)
         if (config := source.load(AutoConfig)).is_encoder_decoder:
             raise UserError(f"{name}: a policy must be a causal model")
-        # Half precision is slow on a CPU, and float16 would need loss scaling.
-        halved = device.startswith("cuda") and config.dtype == torch.bfloat16
-        dtype = torch.bfloat16 if halved else torch.float32
-        model = source.load_weights(AutoModelForCausalLM, dtype=dtype)
+        model = source.load_weights(AutoModelForCausalLM, dtype=training_dtype(config, device))
         return cls(model.to(device), source.load(AutoTokenizer), str(name))
 
     def unfreeze(self, rank: int, seed: int) -> None:

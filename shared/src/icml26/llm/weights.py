@@ -3,6 +3,7 @@
 import json
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
@@ -27,9 +28,8 @@ def load_network(source: HubModel, device: str) -> Network:
         if base is not source:
             from peft import PeftModel
 
-            with (
-                warnings.catch_warnings()
-            ):  # flan-T5's config calls its embeddings tied; they are not
+            # flan-T5's config calls its embeddings tied, and they are not.
+            with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
                 model = PeftModel.from_pretrained(model, source.name).merge_and_unload()
     fuse_gelu(model)
@@ -39,12 +39,17 @@ def load_network(source: HubModel, device: str) -> Network:
     return kind(source.name, model.to(device).eval(), tokenizer)
 
 
+def training_dtype(config: Any, device: str) -> torch.dtype:
+    """Half precision is slow on a CPU, and float16 would need loss scaling."""
+    halved = device.startswith("cuda") and config.dtype == torch.bfloat16
+    return torch.bfloat16 if halved else torch.float32
+
+
 def fuse_gelu(model: torch.nn.Module) -> None:
     """flan-T5 spells its activation out in eight operations, and torch has it as one."""
     for layer in model.modules():
-        if type(getattr(layer, "act", None)).__name__ == "NewGELUActivation" and hasattr(
-            layer, "wo"
-        ):
+        activation = type(getattr(layer, "act", None)).__name__
+        if activation == "NewGELUActivation" and hasattr(layer, "wo"):
             layer.act = torch.nn.GELU("tanh")
 
 

@@ -6,8 +6,7 @@ from dualreform.corpus import read_corpus
 from dualreform.geography import write_geography
 from dualreform.index import SUFFIX, Index
 from icml26 import log
-from icml26.errors import UserError
-from icml26.files import atomic_folder, check_writable
+from icml26.files import atomic_folder, check_unused, check_writable
 
 
 def open_corpus(path: Path, device: str) -> Index:
@@ -33,8 +32,7 @@ def index(
 
 
 def example(folder: Path, as_json: bool) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder}: exists and is not an empty folder")
+    check_unused(folder)
     with atomic_folder(folder) as scratch:
         write_geography(scratch)
     names = sorted(path.name for path in folder.iterdir())
