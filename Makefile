@@ -3,6 +3,7 @@
 PYTHON  ?= python3
 PROFILE ?= laptop
 ARGS    ?=
+JOBS    ?= auto
 
 ALL_PAPERS := $(notdir $(patsubst %/pyproject.toml,%,$(wildcard papers/*/pyproject.toml)))
 PAPERS     := $(or $(PAPER),$(ALL_PAPERS))
@@ -44,8 +45,9 @@ record: .venv/installed-$(PAPER) ## PAPER=<name> [PROFILE=laptop]: run, copy to 
 	$(BIN)/$(PAPER) reproduce --profile $(PROFILE) --strict
 	$(BIN)/python -m icml26.recording $(PAPER) $(PROFILE)
 
-test: $(PAPERS:%=.venv/testable-%) ## [PAPER=<name>] [ARGS=...]: run the tests
-	ICML26_TEST_PAPERS="$(PAPERS)" $(BIN)/python -m pytest tests $(PAPERS:%=papers/%/tests) $(ARGS)
+test: $(PAPERS:%=.venv/testable-%) ## [PAPER=<name>] [JOBS=auto] [ARGS=...]: run the tests
+	ICML26_TEST_PAPERS="$(PAPERS)" $(BIN)/python -m pytest --numprocesses $(JOBS) --maxprocesses 4 \
+	  --dist loadgroup tests $(PAPERS:%=papers/%/tests) $(ARGS)
 
 lint: $(PAPERS:%=.venv/testable-%) ## ruff on all code, mypy on the source
 	$(BIN)/ruff check .

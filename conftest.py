@@ -1,6 +1,7 @@
 """No test touches the user's cache or any data host."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -8,6 +9,21 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_setupnodes():
+    """There is a worker on every core, so more threads would only wait for each other."""
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """A paper's tests stay on one worker, so that its costly fixtures are made once."""
+    for item in items:
+        top, second, *_ = item.path.relative_to(config.rootpath).parts
+        paper = item.callspec.params.get("paper") if hasattr(item, "callspec") else None
+        item.add_marker(pytest.mark.xdist_group(f"{top}-{paper or second}"))
 
 
 def pytest_collection_finish():
