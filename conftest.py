@@ -17,6 +17,11 @@ def pytest_xdist_setupnodes():
         os.environ.setdefault(name, "1")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on the tests' names, and a compressed file's bytes hold the time."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """A paper's tests stay on one worker, so that its costly fixtures are made once."""

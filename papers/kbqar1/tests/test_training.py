@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import torch
 
+from icml26.checkpoints import TuningCheckpoint
 from icml26.launching import start_accelerator
 from icml26.llm import Sampling
 from icml26.llm.miniature import save_miniature
 from kbqar1 import Agent, Question, Recipe, grpo, parse, train
-from kbqar1.checkpoints import Checkpoint
 from kbqar1.drills import make_drills
 from kbqar1.episodes import Episode, Rules, make_tasks
 from kbqar1.grpo import GrpoSettings, advantages, reinforce, token_losses
@@ -165,10 +165,10 @@ def test_grpo_resumes_to_the_same_weights(primer_folder, tasks, tmp_path, monkey
         save(*arguments, **notes)
         raise KeyboardInterrupt
 
-    checkpoint, save = Checkpoint("kbqar1", tmp_path / "state", {}), Checkpoint.save
+    checkpoint, save = TuningCheckpoint("kbqar1", tmp_path / "state", {}), TuningCheckpoint.save
     with monkeypatch.context() as patch:
         patch.setattr(grpo, "CHECKPOINT_SECONDS", -1)
-        patch.setattr(Checkpoint, "save", save_and_stop)
+        patch.setattr(TuningCheckpoint, "save", save_and_stop)
         with pytest.raises(KeyboardInterrupt):
             run(checkpoint)
     assert run(checkpoint) == run(None)

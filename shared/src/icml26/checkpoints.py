@@ -1,8 +1,9 @@
 """A torch training run in mid-course, in one safetensors file with a version."""
 
+import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import torch
 
 from icml26.errors import UserError
 from icml26.files import write_atomically
+from icml26.launching import leads
 
 FORMAT = 1
 REMEDY = "delete it to start afresh"
@@ -66,3 +68,32 @@ class CheckpointFile:
                 f"{self.path}: is from a run that differs in {' and '.join(changed)}; "
                 f"repeat that run's command to resume it, or {REMEDY}"
             )
+
+
+def trained_weights(model: torch.nn.Module) -> torch.nn.ParameterList:
+    return torch.nn.ParameterList(weight for weight in model.parameters() if weight.requires_grad)
+
+
+class TuningCheckpoint(CheckpointFile):
+    """Holds only the weights being trained: no frozen base, and tied ones once."""
+
+    def save(self, model: torch.nn.Module, optimiser: torch.optim.Optimizer, **notes: Any) -> None:
+        super().save(trained_weights(model), optimiser, **notes)
+
+    def restoring(  # type: ignore[override]
+        self, model: torch.nn.Module, optimiser: torch.optim.Optimizer
+    ) -> AbstractContextManager[dict[str, Any]]:
+        return super().restoring(trained_weights(model), optimiser)
+
+
+@contextmanager
+def resumable(paper: str, out: Path, *run: Any) -> Iterator[TuningCheckpoint]:
+    """A checkpoint beside `out`, which goes once the block has succeeded.
+
+    The `repr` of `run` names it, so that only the same run finds it.
+    """
+    digest = hashlib.sha256(repr(run).encode()).hexdigest()[:16]
+    path = out.resolve().with_name(f"{out.resolve().name}.unfinished-{digest}.safetensors")
+    yield TuningCheckpoint(paper, path, {"run": digest})
+    if leads():
+        path.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from icml26.devices import processor
 
@@ -53,3 +54,14 @@ def speed_up(network: nn.Module) -> None:
     for layer in network.modules() if is_faster() else ():
         if type(layer) is nn.Linear:
             layer.__class__ = Linear
+
+
+class FasterProducts(TorchFunctionMode):
+    """For inference by models that call `linear` on slices of their weights, as experts do."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is nn.functional.linear and not kwargs and not torch.is_grad_enabled():
+            x, weight, *bias = args
+            if x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.numel() and x.ndim > 1:
+                return _product(x.contiguous(), weight.contiguous(), *bias)
+        return func(*args, **(kwargs or {}))

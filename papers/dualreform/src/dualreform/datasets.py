@@ -28,22 +28,6 @@ INSCIT = Dataset(
     licence="not stated; the passages are Wikipedia's, CC BY-SA",
     credit="Wu et al. (2023); Wikipedia contributors",
 )
-MTRAG = Dataset(
-    name="mtrag-un",
-    description="MTRAG-UN: 507 conversations, each with the passages of its last turn",
-    sources=(
-        github_file(
-            "IBM/mt-rag-benchmark",
-            "cc5b1d481b391181b89f7ced860308482e785463",
-            "mtragun-human/generation_tasks/reference.jsonl",
-        ),
-    ),
-    files=r"reference\.jsonl",
-    sha256="7b0d35e0236a73e9e75bd36aa7e286fb89c6ccfeb35f14d12e3325bce1699808",
-    size=507,
-    licence="Apache-2.0",
-    credit="IBM Research (Katsis et al., 2025)",
-)
 CAST = Dataset(
     name="trec-cast",
     description="TREC CAsT 2020 and 2021: 455 turns with rewrites by the organisers",
@@ -60,22 +44,6 @@ CAST = Dataset(
     size=51,
     licence="MIT",
     credit="the TREC CAsT organisers",
-)
-WIKITEXT = Dataset(
-    name="wikitext-2",
-    description="WikiText-2's validation articles",
-    sources=(
-        github_file(
-            "pytorch/examples",
-            "77f55b912142e11fcfdf5b530231fb9c52f181e8",
-            "word_language_model/data/wikitext-2/valid.txt",
-        ),
-    ),
-    files=r"valid\.txt",
-    sha256="e41e5b5fb1c35dada3b6f8448e6849c172bb043167a69a410861ed2756d95ddf",
-    size=60,
-    licence="CC BY-SA",
-    credit="Merity et al. (2016); Wikipedia contributors",
 )
 TOPIOCQA = Dataset(
     name="topiocqa",

@@ -7,16 +7,16 @@ from statistics import fmean
 import numpy as np
 import torch
 from accelerate import Accelerator
-from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from icml26 import log
+from icml26.checkpoints import TuningCheckpoint
+from icml26.grpo import advantages, clipped_gain, sum_gradients
 from icml26.launching import rows_of
 from icml26.llm import Sampling
 from icml26.optimisation import Schedule, adamw, take_step
 from icml26.settings import Settings
-from kbqar1.checkpoints import Checkpoint, trained_weights
 from kbqar1.episodes import Episode, Rules, Task
 from kbqar1.gate import Gate
 from kbqar1.policy import Policy, Transcript
@@ -42,13 +42,6 @@ class GrpoSettings(Settings):
     format_weight: NonNegativeFloat = FORMAT_WEIGHT
 
 
-def advantages(rewards: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A_i = R_i − mean R within each group, for rewards of shape (questions, rollouts)."""
-    return np.where(
-        np.ptp(rewards, axis=1, keepdims=True) > 0, rewards - rewards.mean(axis=1, keepdims=True), 0
-    )
-
-
 def token_losses(
     new: Tensor, old: Tensor, reference: Tensor, advantage: Tensor, settings: GrpoSettings
 ) -> Tensor:
@@ -56,9 +49,8 @@ def token_losses(
 
     The first three are log-probabilities, ρ = exp(new − old), and d = reference − new.
     """
-    ratio, drift = (new - old).exp(), (reference - new).clamp(max=10)
-    clipped = ratio.clamp(1 - settings.clip_low, 1 + settings.clip_high)
-    gain = torch.minimum(ratio * advantage, clipped * advantage)
+    gain = clipped_gain(new, old, advantage, settings.clip_low, settings.clip_high)
+    drift = (reference - new).clamp(max=10)
     return settings.kl * (drift.exp() - drift - 1) - gain
 
 
@@ -69,7 +61,7 @@ def reinforce(
     settings: GrpoSettings,
     accelerator: Accelerator,
     seed: int,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: TuningCheckpoint | None = None,
 ) -> list[dict[str, float]]:
     """Train in place, and return what each step measured."""
     total = max(1, settings.steps * settings.updates)
@@ -153,10 +145,7 @@ def _prepare(
 def _accumulate(
     policy: Policy, chunks: Sequence[Chunk], settings: GrpoSettings, accelerator: Accelerator
 ) -> float | None:
-    """Leaves the gradient of the mean over all processes' tokens. None if there are no tokens.
-
-    Gradients are summed here and not by DDP, as a process may have nothing to learn from.
-    """
+    """Leaves the gradient of the mean over all processes' tokens. None if there are no tokens."""
     own = torch.tensor(float(sum(len(old) for _, old, _, _ in chunks)), device=accelerator.device)
     if not (count := accelerator.reduce(own, "sum").item()):
         return None
@@ -165,7 +154,5 @@ def _accumulate(
         loss = token_losses(policy(batch), old, reference, advantage, settings).sum() / count
         loss.backward()
         total += loss.item()
-    for weight in trained_weights(policy) if accelerator.num_processes > 1 else ():
-        gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad
-        weight.grad = accelerator.reduce(gradient, "sum")
+    sum_gradients(policy, accelerator)
     return total

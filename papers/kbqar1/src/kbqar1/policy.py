@@ -14,10 +14,11 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from icml26.errors import UserError
-from icml26.hub import HubModel, loading
+from icml26.hub import HubModel
 from icml26.llm import Message, Sampling
 from icml26.llm.chat import Request
 from icml26.llm.networks import CausalNetwork, Encoded
+from icml26.llm.tuning import save_merged, unfrozen
 from icml26.llm.weights import training_dtype
 from icml26.onednn import speed_up
 from kbqar1.episodes import STOPS, Episode
@@ -55,18 +56,8 @@ class Policy(nn.Module):
         return cls(model.to(device), source.load(AutoTokenizer), str(name))
 
     def unfreeze(self, rank: int, seed: int) -> None:
-        """Train a LoRA adapter, which `save` merges in; or with rank 0, every weight.
-
-        What is trained is in float32, as small updates would round to nothing in bfloat16.
-        """
-        if not rank:
-            self.float()
-            return
-        from peft import LoraConfig, get_peft_model
-
-        torch.manual_seed(seed)
-        config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
-        self.model = get_peft_model(self.model, config).eval()
+        """Train a LoRA adapter, which `save` merges in; or with rank 0, every weight."""
+        self.model = unfrozen(self.model, rank, seed)
 
     def frozen(self) -> "Policy":
         """A copy to hold later updates against. Weights that are not trained are shared."""
@@ -74,11 +65,7 @@ class Policy(nn.Module):
         return Policy(copy.deepcopy(self.model, fixed), self.tokenizer).requires_grad_(False)
 
     def save(self, folder: Path) -> None:
-        if hasattr(self.model, "merge_and_unload"):
-            self.model = self.model.merge_and_unload()
-        with loading(str(folder)):
-            self.model.save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
+        self.model = save_merged(self.model, self.tokenizer, folder)
 
     def transcribe(self, episode: Episode, hinted: bool = False) -> Transcript:
         """An episode that someone else played, as this policy would have seen it."""

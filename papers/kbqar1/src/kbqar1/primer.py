@@ -6,17 +6,17 @@ real question means, so it knows a relation only by the words of its name.
 
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 from pydantic import PositiveInt
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from transformers import LlamaForCausalLM
 
+from icml26.checkpoints import TuningCheckpoint
 from icml26.errors import UserError
+from icml26.llm.tuning import fit_tokenizer, small_llama
 from icml26.settings import Settings
-from kbqar1.checkpoints import Checkpoint
 from kbqar1.episodes import Episode, Rules, Task, reference_moves, scripted
 from kbqar1.gate import Gate
 from kbqar1.policy import Policy
@@ -24,11 +24,9 @@ from kbqar1.prompts import shown_before, with_handles
 from kbqar1.rewards import answer_f1
 from kbqar1.sft import SftSettings, supervise
 
-END = "<|end|>"
 PIECE = r" ?</?\w+>| ?[\w.:%-]+| ?[^\s\w]|\s"
 HINTED, ONE_TURN, MISTAKEN, NOISY = 0.3, 0.25, 0.3, 0.5
 """The shares of the demonstrations of each sort."""
-HEAD_WIDTH = 32
 
 
 class PrimerSettings(Settings):
@@ -81,27 +79,6 @@ def _misleading(task: Task, wordings: Sequence[str], rng: random.Random) -> Task
     return Task(replace(task.question, text=rng.choice(wordings)), task.kb, links)
 
 
-def fit_tokenizer(texts: Iterable[str], size: int) -> PreTrainedTokenizerFast:
-    """Byte-level BPE, in which a tag, a handle or a relation becomes one token."""
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [
-            pre_tokenizers.Split(Regex(PIECE), "isolated"),
-            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
-        ]
-    )
-    tokenizer.decoder = decoders.ByteLevel()
-    trainer = trainers.BpeTrainer(
-        vocab_size=size,
-        min_frequency=2,
-        special_tokens=[END],
-        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
-        show_progress=False,
-    )
-    tokenizer.train_from_iterator(texts, trainer)
-    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token=END, pad_token=END)
-
-
 def train_primer(
     drills: Sequence[Task],
     later: Sequence[Task],
@@ -109,7 +86,7 @@ def train_primer(
     settings: PrimerSettings,
     device: str,
     seed: int,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: TuningCheckpoint | None = None,
 ) -> tuple[Policy, list[float]]:
     """The training questions in `later` lend only their words: to the tokenizer, and as noise."""
     rng, gate, wordings = random.Random(seed), Gate(rules.gate), list(map(with_handles, later))
@@ -127,18 +104,9 @@ def train_primer(
     if not episodes:
         raise UserError("no drill could be carried out on this graph")
     texts = [f"{shown_before(e, n)} {t.reply}" for e in episodes for n, t in enumerate(e.turns)]
-    tokenizer = fit_tokenizer([*texts, *(f" {text}" for text in wordings)], settings.vocabulary)
-    config = LlamaConfig(
-        vocab_size=len(tokenizer),
-        hidden_size=settings.width,
-        intermediate_size=2 * settings.width,
-        num_hidden_layers=settings.layers,
-        num_attention_heads=max(1, settings.width // HEAD_WIDTH),
-        max_position_embeddings=1024,
-        tie_word_embeddings=True,
-        bos_token_id=None,
-        eos_token_id=tokenizer.eos_token_id,
-    )
+    texts += [f" {text}" for text in wordings]
+    tokenizer = fit_tokenizer(texts, settings.vocabulary, PIECE)
+    config = small_llama(tokenizer, settings.width, settings.layers)
     torch.manual_seed(seed)
     policy = Policy(LlamaForCausalLM(config), tokenizer).to(device)
     transcripts = [policy.transcribe(episode, hinted=True) for episode in episodes]

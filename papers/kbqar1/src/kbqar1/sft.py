@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
+from icml26.checkpoints import TuningCheckpoint
 from icml26.fitting import Course, fit
 from icml26.settings import Settings
-from kbqar1.checkpoints import Checkpoint
 from kbqar1.policy import Policy, Transcript
 
 POOL = 4  # a batch is the like-sized part of so many batches' worth, to pad less
@@ -26,7 +26,7 @@ def supervise(
     transcripts: Sequence[Transcript],
     settings: SftSettings,
     seed: int,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: TuningCheckpoint | None = None,
 ) -> list[float]:
     """Minimise the mean of −log π over the policy's own tokens. Returns each step's loss."""
 

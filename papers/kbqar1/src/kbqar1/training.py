@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import NonNegativeInt, PositiveInt
 
 from icml26 import log
+from icml26.checkpoints import TuningCheckpoint
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel
@@ -15,7 +16,6 @@ from icml26.launching import start_accelerator
 from icml26.models import CONFIG_FILE
 from icml26.settings import Settings
 from kbqar1.agents import GOLD, STORE, Agent, Saved, load_policy, save_policy
-from kbqar1.checkpoints import Checkpoint
 from kbqar1.drills import make_drills
 from kbqar1.episodes import Episode, Rules, Task, make_tasks
 from kbqar1.gate import Gate
@@ -59,7 +59,7 @@ def imitate(
     episodes: Sequence[Episode],
     recipe: Recipe,
     seed: int,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: TuningCheckpoint | None = None,
 ) -> list[float]:
     """SFT on the episodes, without their hints."""
     policy.unfreeze(recipe.lora_rank, seed)
@@ -110,8 +110,8 @@ def train(
     stages = out.resolve().with_name(f"{out.resolve().name}.unfinished-{run}")
     saved = Saved(rules=rules, relations=() if base else kb.manifest.relations)
 
-    def checkpoint(stage: str) -> Checkpoint:
-        return Checkpoint("kbqar1", stages / f"{stage}.safetensors", {"run": run})
+    def checkpoint(stage: str) -> TuningCheckpoint:
+        return TuningCheckpoint("kbqar1", stages / f"{stage}.safetensors", {"run": run})
 
     def keep(policy: Policy, folder: Path, config: Saved) -> None:
         if leading:

@@ -1,24 +1,10 @@
 """The data sets of the reproduction."""
 
-import re
 
-from icml26.data import Archive, Dataset, Generated, github_archive, github_file
+from icml26.data import Archive, Dataset, Generated, github_file
+from icml26.data.texts import LEGAL_CREDIT, LEGAL_LICENCE, LEGALBENCH
 from meteora.licences import write_licences
 
-MAUD_CONTRACTS = (
-    "Altabancorp_Glacier Bancorp, Inc.",
-    "Century Bancorp, Inc._Eastern Bankshares, Inc.",
-    "Dicerna_Pharmaceuticals_Inc_Novo_Nordisk_A_S",
-    "Foundation Building Materials, Inc._American Securities LLC",
-    "Pacific Mercantile Bancorp_Banc of California, Inc.",
-    "Premier Financial Bancorp, Inc._Peoples Bancorp Inc.",
-    "Tribune Publishing Company_Alden Global Capital LLC",
-)
-LEGAL_LICENCE = "MIT; ContractNLI CC BY 4.0, PrivacyQA MIT, and the Atticus Project's own terms"
-LEGAL_CREDIT = (
-    "Pipitone and Houir Alami (2024), from ContractNLI (Koreeda and Manning, 2021), PrivacyQA "
-    "(Ravichander et al., 2019) and the Atticus Project"
-)
 WHOLE_FOLDER = r"benchmarks/\w+\.json|corpus/.+\.txt"
 
 LICENCES = Dataset(
@@ -30,21 +16,6 @@ LICENCES = Dataset(
     size=15,
     licence="each text's own terms; the collection is CC0-1.0, and the questions MIT",
     credit="the SPDX License List, from the spdx package; the questions are model-labelled",
-)
-LEGALBENCH = Dataset(
-    name="legalbench-rag",
-    description="LegalBench-RAG's ContractNLI and PrivacyQA, and 7 of its 150 MAUD contracts",
-    sources=(
-        github_archive(
-            "02noDarling/MyLegalBenchRag", "ffe332e6473bf5ee344e62e10a4b8b1ed4c54a31", "src/data"
-        ),
-    ),
-    files=r"benchmarks/(contractnli|privacy_qa|maud)\.json|corpus/(contractnli|privacy_qa)/.+\.txt"
-    rf"|corpus/maud/({'|'.join(map(re.escape, MAUD_CONTRACTS))})\.txt",
-    sha256="368982fcddde760b25db0db8aa88296ec46ee6a4f115d0100dbe1628b579a253",
-    size=109,
-    licence=LEGAL_LICENCE,
-    credit=LEGAL_CREDIT,
 )
 WHOLE_LEGALBENCH = Dataset(
     name="legalbench-rag-whole",

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from dualreform.corpus import Passage, read_corpus
-from dualreform.datasets import CAST, GEOGRAPHY, INSCIT, MTRAG, TOPIOCQA, WIKITEXT
+from dualreform.datasets import CAST, GEOGRAPHY, INSCIT, TOPIOCQA
 from dualreform.logs import Logs, read_logs
 from dualreform.training import starter_logs
 from dualreform.turns import Qrels, Turn
+from icml26.data.texts import MTRAG, WIKITEXT
 from icml26.tables import read_text
 
 Source = Literal["geography", "inscit+mtrag", "topiocqa"]
