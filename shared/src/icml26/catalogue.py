@@ -35,12 +35,14 @@ PAPERS = {
         "Select the evidence for a question with a reason for each passage, and drop poisoned ones"
     ),
     "polyphonia": "Change one instrument in a mix, and leave the rest alone",
+    "robusttom": "Audit a theory-of-mind data set for shortcuts, and train reasoning without them",
     "samaudio": (
         "Separate any sound from a recording by text, by a region of the picture, or by a time span"
     ),
     "swansphere": "Stream spatial audio that follows a 360° video or a text",
     "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
     "unisparse": "Train a spiking network to a budget of synaptic operations",
+    "xpert": "Start a small language model from a mixture-of-experts model's common experts",
 }
 """What each paper is for: the `description` in its pyproject.toml."""
 

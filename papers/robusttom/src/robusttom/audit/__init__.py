@@ -1,0 +1,1 @@
+"""Finds ways to answer a data set's questions without reasoning about minds."""

@@ -1,0 +1,1 @@
+"""Generated stories whose nested beliefs are known exactly."""
