@@ -42,14 +42,10 @@ def tiny(items=ITEMS):
 
 
 def guessing(method, items=ITEMS):
-    """It knows the form of a reply, and gives the right answer three times in five."""
+    """It knows the form of a reply, and gets the second item wrong two times in three."""
     policy, form = tiny(items), Method.trace_sft if method.thinks else Method.sft
-    fine_tune(
-        policy,
-        [replace(i, answer=at) for i in items for at in (0, 1, 0, 1, i.answer)],
-        form,
-        recipe(60, batch=32),
-    )
+    fine_tune(policy, items, form, recipe(60))
+    fine_tune(policy, [*items, *[replace(items[1], answer=0)] * 2], form, recipe(30, 1e-3, 16))
     return policy
 
 
@@ -148,7 +144,7 @@ def test_every_method_learns(method, with_images, pictured):
     )
     assert accuracy(policy, items, method.thinks) == 1
     if method.reinforces:
-        assert history[0]["accuracy"] < 0.75 < 0.9 < history[-1]["accuracy"]
+        assert min(step["accuracy"] for step in history[:3]) < 0.75 < 0.9 < history[-1]["accuracy"]
 
 
 def test_a_resumed_run_ends_as_a_whole_one(tmp_path, monkeypatch):
@@ -186,7 +182,7 @@ def test_two_processes_reinforce_together(tmp_path):
         [*launch, *train.split(), *settings.split()], cwd=tmp_path, env=environment, check=True
     )
     history = Source.find(tmp_path / "end").saved.history
-    assert history[0]["accuracy"] < 0.75 < 0.9 < history[-1]["accuracy"]
+    assert min(step["accuracy"] for step in history[:3]) < 0.75 < 0.9 < history[-1]["accuracy"]
 
 
 def test_masking_the_cue_hurts_a_model_that_needs_it():

@@ -53,7 +53,7 @@ def reinforce(
             history = list(notes["history"])
     saved = time.monotonic()
     for first in log.track(range(len(history), course.steps, rollouts.reuse), "GRPO"):
-        rounds = []
+        rounds: list[tuple[list[list[Scored]], list[Tensor | None]]] = []
         for step in range(first, min(first + rollouts.reuse, course.steps)):
             rng = np.random.default_rng([seed, step, own[0]])
             asked = [items[at] for at in rng.integers(len(items), size=len(own))]

@@ -21,12 +21,12 @@ def tokens_to_reach(curve: Curve, target: float) -> float | None:
 
 def draw_curves(curves: Mapping[str, Curve], loss: Any, gap: Any) -> None:
     """On two axes: the losses, and their differences from the first curve."""
-    baseline = np.array(next(iter(curves.values()))).T
+    known, baseline = np.array(next(iter(curves.values()))).T
     for name, curve in curves.items():
         tokens, losses = np.array(curve[1:]).T
         # matplotlib would read $ as mathematics, and hide a label that begins with _.
         loss.plot(tokens, losses, label="\u200b" + name.replace("$", r"\$"))
-        gap.plot(tokens, losses - np.interp(tokens, *baseline, right=np.nan))
+        gap.plot(tokens, losses - np.interp(tokens, known, baseline, right=np.nan))
     loss.set(xlabel="tokens", ylabel="loss, nats a token")
     gap.set(xlabel="tokens", ylabel="above the first curve")
     for axes in (loss, gap):

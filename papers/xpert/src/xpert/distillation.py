@@ -39,7 +39,7 @@ class Lessons:
         cls, teacher: Mixture, tokenizer: Any, stream: NDArray[np.int32], budget: int
     ) -> "Lessons":
         """From evenly spaced windows, of which the teacher reads `budget` tokens in all."""
-        windows, aligned, span = [], [], 2 * LENGTH
+        windows, aligned, span = list[list[int]](), [], 2 * LENGTH
         endings = {tokenizer.eos_token: teacher.tokenizer.eos_token or "\n\n"}
         count = max(1, min(budget // LENGTH, len(stream) // span))
         for start in range(0, len(stream) // count * count, len(stream) // count):
@@ -102,7 +102,9 @@ class Lessons:
 def _pieces(tokenizer: Any, tokens: Sequence[int]) -> list[str]:
     """Each token's text. It is decoded after another, as SentencePiece drops a leading space."""
     before = tokenizer("a", add_special_tokens=False).input_ids
-    texts = tokenizer.batch_decode([[*before, token] for token in tokens])
+    texts = tokenizer.batch_decode(
+        [[*before, each] for each in tokens], clean_up_tokenization_spaces=False
+    )
     return [text.removeprefix(tokenizer.decode(before)) for text in texts]
 
 

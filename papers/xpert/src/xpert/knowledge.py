@@ -88,7 +88,7 @@ def extract(
         scales = np.abs(fused).max(axis=(1, 2), keepdims=True).clip(min=1e-30)
         tensors[str(number)] = np.ascontiguousarray(fused / scales, np.float16)
         layers.append(
-            Layer(number=number, experts=chosen, ranks=ranks, scales=scales.ravel().tolist())
+            Layer(number=number, experts=chosen, ranks=tuple(ranks), scales=scales.ravel().tolist())
         )
     manifest = Manifest(
         model=source.name, revision=source.version(), extraction=settings, layers=tuple(layers)
@@ -124,4 +124,7 @@ class Knowledge:
     def neurons(self, layer: Layer) -> Neurons:
         """(3, neurons, hidden), the strongest first."""
         with safetensors.safe_open(self.path, "numpy") as file:
-            return file.get_tensor(str(layer.number)) * np.float32(layer.scales)[:, None, None]
+            return (
+                file.get_tensor(str(layer.number))
+                * np.array(layer.scales, np.float32)[:, None, None]
+            )

@@ -128,10 +128,10 @@ class Mixture:
     def _intercepting(self, change: Callable[[int, Tensor, Tensor], Tensor]) -> Iterator[None]:
         """What the experts are given is the routing that counts, whatever the router's own rule."""
 
-        def hook(layer: int, _: nn.Module, args: Any, kwargs: Mapping[str, Any]) -> Any:
+        def hook(layer: int, _: nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
             if len(args) + len(kwargs) != 3:
                 raise UserError(f"{self.source.name}: its experts are called in an unknown way")
-            states, chosen, weights = (*args, *kwargs.values())
+            states, chosen, weights = [*args, *kwargs.values()]
             return (states, chosen, change(layer, chosen, weights)), {}
 
         with ExitStack() as hooks:

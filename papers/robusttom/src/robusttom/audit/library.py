@@ -21,6 +21,10 @@ def _on_leaving(name: str, after: Anchor | None = None, **anchor: str) -> Rule:
     return Rule(name=name, pick="last-mentioned", among=_FACTS, before=before, after=after)
 
 
+def _beside(whom: str, among: Sentences) -> Rule:
+    return Rule(name=f"last beside {whom}", pick="last-mentioned", among=among)
+
+
 OUTERMOST_LEAVES = _on_leaving("when the outermost agent last left", naming="outermost")
 FIRST_TO_LEAVE = _on_leaving(
     "when the first agent left their last shared scene",
@@ -35,14 +39,9 @@ LIBRARY = (
     Rule(name="mentioned most", pick="most-mentioned"),
     Rule(name="first state of the world", pick="first-mentioned", among=_FACTS),
     Rule(name="true state of the world", pick="last-mentioned", among=_FACTS),
-    *(
-        Rule(name=f"last beside {whom}", pick="last-mentioned", among=Sentences(naming=naming))
-        for naming, whom in (
-            ("outermost", "the outermost agent"),
-            ("innermost", "the innermost agent"),
-            ("any", "any agent"),
-        )
-    ),
+    _beside("the outermost agent", Sentences(naming="outermost")),
+    _beside("the innermost agent", Sentences(naming="innermost")),
+    _beside("any agent", Sentences(naming="any")),
     OUTERMOST_LEAVES,
     _on_leaving("when the outermost agent first left", naming="outermost", which="first"),
     _on_leaving("when the innermost agent last left", naming="innermost"),

@@ -39,15 +39,24 @@ class Probes:
         for rule in (*LIBRARY, *constant_rules(items), *extra):
             distinct.setdefault(rule.model_copy(update={"name": ""}), rule)
         rules = list(distinct.values())
-        features = [rules.index(feature) for feature in FEATURES]
+        answers, options = np.array([(item.answer, len(item.choices)) for item in items]).T
+        varying = [rule for rule in rules if not rule.is_constant]
+        columns, features = [*map(rules.index, varying)], [*map(varying.index, FEATURES)]
         credit = np.empty((len(items), len(rules)), np.float32)
         favoured = np.empty((len(items), len(features)), np.int64)
         for row, item in enumerate(log.track(items, "rules")):
             surface, guess, answer = Surface(item), 1 / len(item.choices), item.answer
-            picks = [rule.apply(surface) for rule in rules]
-            credit[row] = [(answer in each) / len(each) if each else guess for each in picks]
+            picks = [rule.apply(surface) for rule in varying]
+            credit[row, columns] = [(answer in p) / len(p) if p else guess for p in picks]
             favoured[row] = [picks[at][0] if len(picks[at]) == 1 else -1 for at in features]
-        answers, options = np.array([(item.answer, len(item.choices)) for item in items]).T
+        for column, rule in enumerate(rules):
+            if rule.position:
+                applies = options >= rule.position
+                credit[:, column] = np.where(applies, answers == rule.position - 1, 1 / options)
+            elif rule.text:
+                offered = np.array([item.choices.count(rule.text) for item in items])
+                right = np.array([item.solution == rule.text for item in items])
+                credit[:, column] = np.where(offered, right / offered.clip(min=1), 1 / options)
         numbers: dict[str, int] = {}
         groups = np.array([numbers.setdefault(item.group, len(numbers)) for item in items])
         return cls(items, rules, credit, favoured, answers, options, groups)

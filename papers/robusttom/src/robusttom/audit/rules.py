@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from icml26.settings import Settings
-from robusttom.audit.surface import Surface, content_of, words_of
+from robusttom.audit.surface import Surface, content_of, vocabulary_of, words_of
 
 Text = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Words = Annotated[tuple[Text, ...], Field(max_length=50)]
@@ -149,9 +149,10 @@ class Rule(_Worded):
             case "longest" | "shortest":
                 scores = [len(choice) for choice in choices]
             case "question-overlap":
-                scores = [len(words & content_of(surface.item.question)) for words in options]
+                asked = content_of(surface.item.question)
+                scores = [len(words & asked) for words in options]
             case "containing" | "lacking":
-                scores = [not set(self.words).isdisjoint(words_of(each)) for each in choices]
+                scores = [not vocabulary_of(each).isdisjoint(self.words) for each in choices]
             case _:
                 known = surface.story.places.keys()
                 scores = [len(known & words) / max(1, len(words)) for words in options]

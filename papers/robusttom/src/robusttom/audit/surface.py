@@ -10,7 +10,8 @@ from operator import and_, or_
 
 from robusttom.items import Item
 
-SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”])\s+|(?<=[。！？])|\n")
+SENTENCE = re.compile(r"[.!?][\"”]?\s+|[。！？\n]")
+SPACED_WORD = re.compile(r"\w+", re.ASCII)
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 """Chinese and Japanese have no spaces, so each of their characters counts as a word."""
 FUNCTION_WORDS = frozenset(
@@ -24,12 +25,17 @@ FUNCTION_WORDS = frozenset(
 
 
 def words_of(text: str) -> list[str]:
-    return WORD.findall(text.casefold())
+    return (SPACED_WORD if text.isascii() else WORD).findall(text.casefold())
+
+
+@lru_cache(maxsize=4096)
+def vocabulary_of(text: str) -> frozenset[str]:
+    return frozenset(words_of(text))
 
 
 @lru_cache(maxsize=4096)
 def content_of(text: str) -> frozenset[str]:
-    words = frozenset(words_of(text))
+    words = vocabulary_of(text)
     return words - FUNCTION_WORDS or words
 
 
@@ -44,10 +50,16 @@ class Story:
                 self.places[word] = self.places.get(word, 0) | bit
 
     def with_any(self, words: Iterable[str]) -> int:
-        return reduce(or_, [self.places.get(word, 0) for word in words], 0)
+        found = 0
+        for word in words:
+            found |= self.places.get(word, 0)
+        return found
 
     def with_all(self, words: Iterable[str]) -> int:
-        return reduce(and_, [self.places.get(word, 0) for word in words], self.every)
+        found = self.every
+        for word in words:
+            found &= self.places.get(word, 0)
+        return found
 
 
 _story_of = lru_cache(maxsize=256)(Story)

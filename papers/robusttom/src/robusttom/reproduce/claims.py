@@ -35,6 +35,30 @@ SETTINGS = {
     "opentom": ("on OpenToM", "89.14 against SFT's 83.14, trained on it"),
     "tomato": ("on ToMATO", "2.08 above SFT, trained on it"),
 }
+_ATTENTION = (METHOD, "attention_share")
+CUE_CLAIMS: dict[str, tuple[str, tuple[str, str], tuple[str, str]]] = {
+    "attention": (
+        "gives cues more attention than their share of the story",
+        _ATTENTION,
+        (METHOD, "text_share"),
+    ),
+    "attention/sft": (
+        "gives cues more attention than SFT does",
+        _ATTENTION,
+        (Method.sft, "attention_share"),
+    ),
+    "attention/trace-sft": (
+        "gives cues more attention than SFT on traces, whose replies have the same form",
+        _ATTENTION,
+        (Method.trace_sft, "attention_share"),
+    ),
+    "masking": (
+        "does better with other tokens masked than with the cues masked",
+        (METHOD, "others_masked"),
+        (METHOD, "cues_masked"),
+    ),
+}
+"""Each in words, with the (arm, measure) that should be the higher and the lower."""
 
 
 def _threshold(margin: float, above: bool = True) -> Criterion:
@@ -195,38 +219,8 @@ def _training_claims(config: Config) -> Iterator[Claim]:
                 partial(_compare, "clean/test", ("clean", method), ("prone", method)),
                 HIGHER,
             )
-    attention = (METHOD, "attention_share")
-    for key, statement, method, rival in (
-        (
-            (
-                "attention",
-                "gives cues more attention than their share of the story",
-                attention,
-                (METHOD, "text_share"),
-            ),
-            (
-                "attention/sft",
-                "gives cues more attention than SFT does",
-                attention,
-                (Method.sft, "attention_share"),
-            ),
-            (
-                "attention/trace-sft",
-                "gives cues more attention than SFT on traces, whose replies have the same form",
-                attention,
-                (Method.trace_sft, "attention_share"),
-            ),
-            (
-                "masking",
-                "does better with other tokens masked than with the cues masked",
-                (METHOD, "others_masked"),
-                (METHOD, "cues_masked"),
-            ),
-        )
-        if "clean" in config.suites
-        else ()
-    ):
-        measure, paper = partial(_cues, method, rival), "shown in attention maps"
+    for key, (statement, *arms) in CUE_CLAIMS.items() if "clean" in config.suites else ():
+        measure, paper = partial(_cues, *arms), "shown in attention maps"
         yield claim(
             f"cues/{key}", f"Thinking-RFT {statement}.", paper, "clean/test", measure, HIGHER
         )

@@ -1,6 +1,6 @@
 """The report's tables, plots and sample replies."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -107,7 +107,8 @@ def _sample(config: Config, runs: Runs) -> Exhibit:
 
 
 def exhibits(config: Config, runs: Runs) -> Iterator[Exhibit]:
-    tables = [partial(_accuracies, name=name) for name in config.suites]
-    for make in (_audits, *tables, _cues, _curves, _sample):
+    makers: list[Callable[[Config, Runs], Exhibit]] = [_audits]
+    makers += [partial(_accuracies, name=name) for name in config.suites]
+    for make in (*makers, _cues, _curves, _sample):
         with suppress(NotRun):
             yield make(config, runs)

@@ -186,7 +186,7 @@ def train(job: Training, context: Context) -> Outcome:
 
 
 def fine_tune(course: Course, context: Context) -> Outcome:
-    metrics = {}
+    metrics: dict[str, float] = {}
     for learn, read in ((tasks.classify, corpora.topics), (tasks.converse, corpora.dialogues)):
         model, tokenizer = load_target(HubModel.parse(_needed(context, MODEL)), context.device)
         sets = [read(context.data, "train"), read(context.data, "test")]
