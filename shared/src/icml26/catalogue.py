@@ -18,6 +18,7 @@ PAPERS = {
     "audiomosaic": (
         "Pre-train an audio encoder on your own unlabelled recordings, then probe, tune or search"
     ),
+    "bespoke": "Measure whether a search assistant adapts to each user, and see where it fails",
     "cld": "Detect the language of accented speech with a convex head trained on a few clips",
     "dualreform": "Train a conversational query rewriter from chat logs, with no relevance labels",
     "gano": (

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from icml26.harness.intervals import Interval, bootstrap_interval, t_interval
 from icml26.harness.results import ClaimResult, Criterion, Measured, Scores, Verdict
 from icml26.harness.units import NotRun, Runs
+from icml26.intervals import Interval, bootstrap_interval, t_interval
 
 # Below these counts an interval finds effects in noise too often.
 FEWEST = {"t": (3, "seeds"), "bootstrap": (10, "independent groups")}

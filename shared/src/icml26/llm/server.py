@@ -113,7 +113,7 @@ class ServedModel(LanguageModel):
     def _in_parallel(
         self, ask: Callable[[Request], Result], requests: Sequence[Request]
     ) -> Iterator[tuple[int, Result]]:
-        """After a failure no more is sent, but replies on their way are kept: they are paid for."""
+        """After a failure or Ctrl-C no more is sent, but the paid replies on their way are kept."""
         failures: list[UserError] = []
 
         def attempt(request: Request) -> Result | None:
@@ -124,11 +124,21 @@ class ServedModel(LanguageModel):
                 return None
 
         pool = ThreadPoolExecutor(self.batch_size)
-        try:
-            futures = {pool.submit(attempt, each): index for index, each in enumerate(requests)}
-            for future in as_completed(futures):
+        futures = {pool.submit(attempt, each): index for index, each in enumerate(requests)}
+
+        def results() -> Iterator[tuple[int, Result]]:
+            for future in as_completed(list(futures)):
+                index = futures.pop(future)
                 if (result := future.result()) is not None:
-                    yield futures[future], result
+                    yield index, result
+
+        try:
+            yield from results()
+        except KeyboardInterrupt:
+            log.warn("waiting for the replies on their way; interrupt again to lose them")
+            futures = {future: index for future, index in futures.items() if not future.cancel()}
+            yield from results()
+            raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         if failures:

@@ -1,0 +1,1 @@
+"""Making a benchmark of your own. Nothing here leaves the machine."""

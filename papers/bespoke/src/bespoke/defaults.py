@@ -1,0 +1,46 @@
+"""What the command line needs to know before anything slow is imported."""
+
+from enum import StrEnum
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24"
+KEYWORDS = "bm25"
+CONCURRENCY = 32
+
+
+class Context(StrEnum):
+    """What the assistant is told about the user."""
+
+    none = "none"
+    history = "history"
+    selected_history = "selected-history"
+    profile = "profile"
+    query_profile = "query-profile"
+    selected_profile = "selected-profile"
+    selected_query_profile = "selected-query-profile"
+    oracle = "oracle"
+
+
+class Selection(StrEnum):
+    relevant = "relevant"
+    recent = "recent"
+    random = "random"
+
+
+class Expansion(StrEnum):
+    none = "none"
+    reasoning = "reasoning"
+    pseudo_history = "pseudo-history"
+
+
+class Manner(StrEnum):
+    """How a judge gives its verdict."""
+
+    written = "written"
+    likelihood = "likelihood"
+
+
+class Recall(StrEnum):
+    model = "model"
+    nli = "nli"
+    off = "off"

@@ -1,0 +1,1 @@
+"""Scores a response as its user would."""
