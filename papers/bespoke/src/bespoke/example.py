@@ -93,7 +93,7 @@ def people() -> list[Person]:
 
 def write_example(folder: Path) -> None:
     """A user's one shot is poor in every way. The ideal response and its twins are held out."""
-    corpus = []
+    corpus: list[dict[str, str]] = []
     for person in people():
         user = f"user{person.number + 1}"
         taste = f"User: Please give me {person.style()}, and keep it {person.tone()}."

@@ -1,6 +1,5 @@
 """The data sets of the reproduction."""
 
-
 from icml26.data import Archive, Dataset, Generated, github_file
 from icml26.data.texts import LEGAL_CREDIT, LEGAL_LICENCE, LEGALBENCH
 from meteora.licences import write_licences

@@ -34,11 +34,15 @@ Sample = tuple[Prompt, list[int]]
 
 def as_chat(templated: Any, content: Any, thinking: bool) -> str:
     """Some templates open the <think> tag themselves. A reply here writes its own, or has none."""
+    # A processor warns, at every call, of a setting that its template does not read.
+    switch = (
+        {"enable_thinking": thinking} if "enable_thinking" in str(templated.chat_template) else {}
+    )
     text = templated.apply_chat_template(
         [{"role": "user", "content": content}],
         tokenize=False,
         add_generation_prompt=True,
-        enable_thinking=thinking,
+        **switch,
     )
     if not text.rstrip().endswith("<think>"):
         return text

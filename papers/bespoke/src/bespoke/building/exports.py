@@ -6,11 +6,10 @@ import html
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import parse_qs, urlsplit
@@ -54,11 +53,7 @@ class Session:
 def read_export(path: Path) -> list[Session]:
     """The zip file as it was downloaded, its unpacked folder, or one file from it."""
     if path.is_dir():
-        files = [
-            f
-            for f in sorted(path.rglob("*"))
-            if f.is_file() and _is_wanted(f.name, partial(f.open, "rb"))
-        ]
+        files = [each for each in sorted(path.rglob("*")) if _is_wanted(each)]
         sessions = [session for each in files for session in read_export(each)]
     else:
         require_file(path, MAX_BYTES)
@@ -68,11 +63,11 @@ def read_export(path: Path) -> list[Session]:
     return sessions
 
 
-def _is_wanted(name: str, opened: Callable[[], IO[bytes]]) -> bool:
+def _is_wanted(file: Path | zipfile.Path) -> bool:
     """ChatGPT's chat.html and Chrome's history repeat what the other files hold."""
-    if not name.lower().endswith((".json", ".html")) or Path(name).name == "chat.html":
+    if file.suffix.lower() not in (".json", ".html") or file.name == "chat.html" or file.is_dir():
         return False
-    with opened() as stream:
+    with file.open("rb") as stream:
         opening = stream.read(OPENING_BYTES)
     listed = opening.lstrip(codecs.BOM_UTF8 + b" \r\n").startswith(b"[") or b"outer-cell" in opening
     return listed and bool(SIGNS.search(opening.replace(b"\\/", b"/")))
@@ -89,9 +84,10 @@ def _unzipped(path: Path) -> list[Session]:
     sessions = []
     try:
         with zipfile.ZipFile(path) as archive:
-            for name in (n for n in archive.namelist() if _is_wanted(n, partial(archive.open, n))):
-                with archive.open(name) as stream:
-                    sessions += _read_stream(Path(f"{path}/{name}"), stream)
+            for name in archive.namelist():
+                if _is_wanted(member := zipfile.Path(archive, name)):
+                    with member.open("rb") as stream:
+                        sessions += _read_stream(Path(f"{path}/{name}"), stream)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"{path}: not a whole zip file") from error
     return sessions
@@ -115,7 +111,7 @@ def _read_stream(path: Path, stream: IO[bytes]) -> list[Session]:
 
 
 def _from_records(records: Iterable[Record]) -> list[Session]:
-    chats, searches = [], []
+    chats, searches = list[Session](), []
     for record in records:
         if record.get("mapping") is not None:
             chats += filter(None, [_chat(record)])

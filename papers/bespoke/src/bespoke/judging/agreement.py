@@ -21,7 +21,7 @@ Pairs = NDArray[np.float64]
 
 def pearson(pairs: Pairs) -> float:
     """0 where either side never varies, and so tells nothing of the other."""
-    return float(np.corrcoef(pairs.T)[0, 1]) if np.ptp(pairs, axis=0).all() else 0.0
+    return float(np.ravel(np.corrcoef(pairs.T))[1]) if np.ptp(pairs, axis=0).all() else 0.0
 
 
 STATISTICS: dict[str, Callable[[Pairs], float]] = {

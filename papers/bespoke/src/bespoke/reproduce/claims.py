@@ -108,10 +108,10 @@ def _stand_in_claims(config: Config) -> Iterator[Claim]:
             partial(_compare, CHOICES, arms, 25),
             model_labelled=True,
         )
-    for key, name in {**CRITERIA, "recall": "Recall"}.items():
+    for key, title in {**CRITERIA, "recall": "Recall"}.items():
         yield Claim(
             f"twins/{key}",
-            f"In {name.lower()}, a response ranks above its degraded twin more often than not.",
+            f"In {title.lower()}, a response ranks above its degraded twin more often than not.",
             "our own test",
             [EXAMPLE.name],
             OVER_HALF,

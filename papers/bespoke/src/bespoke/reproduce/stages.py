@@ -49,7 +49,9 @@ def measuring(config: Config, runs: Runs) -> Iterator[Unit]:
             memory = config.answering.memory.model_copy(update=changes)
             job = Selecting(retriever=config.retriever, expander=config.expander, memory=memory)
             yield unit(name, variant, experiments.select, job, name, job.retriever, job.expander)
-    variants = {context.value: {"context": context} for context in Context}
+    variants: dict[str, dict[str, Any]] = {
+        context.value: {"context": context} for context in Context
+    }
     for variant, noise in NOISES.items():
         answering = config.answering.model_copy(update={"noise": noise})
         variants[variant] = {

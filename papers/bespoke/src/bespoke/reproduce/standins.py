@@ -30,9 +30,9 @@ def ikat(folder: Path) -> Selections:
     used, as it often quotes the very statement that is sought.
     """
     assessed = defaultdict(set)
-    for turn, _, statement, gain in map(str.split, read_lines(folder / "ptkb_rel_nist")):
+    for name, _, statement, gain in map(str.split, read_lines(folder / "ptkb_rel_nist")):
         if int(gain):
-            assessed[turn].add(statement)
+            assessed[name].add(statement)
     queries, histories, gains, groups = [], {}, [], []
     for year in ("2023", "2024"):
         for topic in read_records(folder / f"{year}_test_topics.json"):

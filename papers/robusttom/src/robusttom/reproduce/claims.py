@@ -219,8 +219,8 @@ def _training_claims(config: Config) -> Iterator[Claim]:
                 partial(_compare, "clean/test", ("clean", method), ("prone", method)),
                 HIGHER,
             )
-    for key, (statement, *arms) in CUE_CLAIMS.items() if "clean" in config.suites else ():
-        measure, paper = partial(_cues, *arms), "shown in attention maps"
+    for key, (statement, higher, lower) in CUE_CLAIMS.items() if "clean" in config.suites else ():
+        measure, paper = partial(_cues, higher, lower), "shown in attention maps"
         yield claim(
             f"cues/{key}", f"Thinking-RFT {statement}.", paper, "clean/test", measure, HIGHER
         )
