@@ -20,7 +20,7 @@ def _render(template: str, **values: Any) -> str:
         loader=jinja2.PackageLoader("robusttom"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["percent"] = lambda share: f"{100 * share:.1f}%"
-    environment.filters["p"] = lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}"
+    environment.filters["p"] = lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"
     return environment.get_template(f"{template}.html.jinja").render(values)
 
 

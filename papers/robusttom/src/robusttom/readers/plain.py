@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from icml26.records import Record, tidy
-from icml26.tables import read_table
+from icml26.tables import parse_number, read_table
 from robusttom.items import FORMAT, Item, Span
 from robusttom.prompts import find_choice
 
@@ -74,8 +74,6 @@ def item_of(record: Record, number: str, folder: Path) -> Item:
     story, choices = _story(record, bool(images)), choices_of(record, _listed(record, "choices"))
     if not (question := record.text("question")):
         raise record.error("question is missing")
-    if not re.fullmatch(r"(\d{1,3}(\.0+)?)?", order := optional("order")):
-        raise record.error(f"order {order!r} is not a whole number")
     return Item(
         id=optional("id") or number,
         story=story,
@@ -84,7 +82,7 @@ def item_of(record: Record, number: str, folder: Path) -> Item:
         answer=answer_of(record, fields["answer"], choices),
         group=optional("group") or story_id(story + "".join(map(str, images))),
         type=optional("type"),
-        order=int(float(order)) if order else None,
+        order=_order(record, optional("order")),
         cues=tuple(_span(record, cue, story) for cue in _listed(record, "cues")),
         trace=tidy_story(str(fields["trace"] or "")),
         twin_of=optional("twin_of"),
@@ -98,6 +96,15 @@ def _unkeyed(choices: dict[str, Any], answer: Any) -> tuple[list[Any], Any]:
     if all(isinstance(choices.get(key), list) for key in ("label", "text")):
         choices = dict(zip(map(str, choices["label"]), choices["text"], strict=False))
     return list(choices.values()), choices.get(str(answer), answer)
+
+
+def _order(record: Record, text: str) -> int | None:
+    """pandas saves a missing one as NaN."""
+    if text.casefold() in ("", "nan"):
+        return None
+    if not ((number := parse_number(text, ".", ",")).is_integer() and number >= 0):
+        raise record.error(f"order {text!r} is not a whole number")
+    return int(number)
 
 
 def _story(record: Record, pictured: bool) -> str:
