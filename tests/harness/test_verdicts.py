@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from icml26.harness import Claim, Criterion, Runs, intervals, over_items, over_seeds
+from icml26 import intervals
+from icml26.harness import Claim, Criterion, Runs, over_items, over_seeds
 from icml26.harness.claims import decide, judge
 
 BETTER = Criterion(kind="superior")
