@@ -77,6 +77,17 @@ def test_options_get_the_sum_of_their_tokens_log_probabilities(plain):
     np.testing.assert_allclose(scores, expected.log_softmax(1), atol=1e-3)
 
 
+def test_each_prompts_own_replies_get_their_mean_log_probability(plain):
+    replies = [OPTIONS, OPTIONS[1:2], [" Who barks", "zq"]]
+    found = plain.client().likelihood(PROMPTS, replies, "It")
+    for prompt, own, scores in zip(PROMPTS, replies, found, strict=True):
+        expected = [
+            np.mean([plain.next_token(prompt, "It", ids[:at])[id] for at, id in enumerate(ids)])
+            for ids in map(plain.tokenizer.encode, own)
+        ]
+        np.testing.assert_allclose(scores, expected, atol=1e-3)
+
+
 def test_packed_layers_give_the_plain_layers_scores(plain, monkeypatch):
     from icml26.llm.packing import PackedLinear, can_pack
 

@@ -9,7 +9,7 @@ import pytest
 from chat_server import chat_server, completion, failure
 
 from icml26.errors import UserError
-from icml26.llm import Message, Reply, Sampling, load_model
+from icml26.llm import Message, NoLogProbabilities, Reply, Sampling, load_model
 
 pytest.importorskip("openai")
 
@@ -32,6 +32,27 @@ def test_replies_keep_their_order_and_are_asked_for_once(monkeypatch, tmp_path):
         served(tmp_path / "replies").generate(prompts[:1], Sampling(max_tokens=5))
         load_model("openai:other", cache=tmp_path / "replies").generate(prompts[:1])
         assert len(received) == 32
+
+
+def test_a_replys_likelihood_is_read_from_the_end_of_the_echoed_prompt(monkeypatch):
+    def echoing(body):
+        status, reply = completion("x")
+        tokens = {"Say": -9.0, "Me:": -7.0, " so": -1.0, " sad": -2.0}
+        listed = [{"1": {"logprob": value, "decoded_token": t}} for t, value in tokens.items()]
+        return status, {**reply, "prompt_logprobs": [None, *listed]}
+
+    with chat_server(monkeypatch, echoing) as received:
+        assert served().likelihood(["Say"], [[" so sad"]], "Me:")[0] == [-1.5]
+    assert received[0]["messages"][-1] == {"role": "assistant", "content": "Me: so sad"}
+
+
+@pytest.mark.parametrize("respond", [echo, lambda body: failure(400, "no logprobs here")])
+def test_a_server_without_log_probabilities_says_so(monkeypatch, respond):
+    with chat_server(monkeypatch, respond):
+        with pytest.raises(NoLogProbabilities):
+            served().likelihood(["Say"], [["so"]])
+        with pytest.raises(NoLogProbabilities):
+            served().score_options(["Say"], ["yes", "no"])
 
 
 def test_a_repeated_prompt_is_sampled_afresh_without_relying_on_n(monkeypatch):

@@ -5,10 +5,18 @@ from pathlib import Path
 from icml26.files import cache_dir
 from icml26.hub import HubModel
 from icml26.llm.cache import ReplyCache
-from icml26.llm.chat import Message, Prompt, Reply, Sampling
+from icml26.llm.chat import Message, NoLogProbabilities, Prompt, Reply, Sampling
 from icml26.llm.model import LanguageModel
 
-__all__ = ["LanguageModel", "Message", "Prompt", "Reply", "Sampling", "load_model"]
+__all__ = [
+    "LanguageModel",
+    "Message",
+    "NoLogProbabilities",
+    "Prompt",
+    "Reply",
+    "Sampling",
+    "load_model",
+]
 
 SERVER_PREFIX = "openai:"
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from icml26.errors import UserError
+
 Finish = Literal["stop", "length", "refused"]
 
 
@@ -59,3 +61,11 @@ class Request:
     prefill: str
     seed: int = 0
     """Of this request alone, so that a sample does not depend on the rest of its batch."""
+
+
+Continued = tuple[Request, tuple[str, ...]]
+"""A request, and replies to it whose likelihood is wanted."""
+
+
+class NoLogProbabilities(UserError):
+    """The server does not give them, so a caller may sample in their place."""

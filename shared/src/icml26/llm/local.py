@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from icml26.hub import HubModel
 from icml26.llm.cache import ReplyCache
-from icml26.llm.chat import Reply, Request, Sampling
+from icml26.llm.chat import Continued, Reply, Request, Sampling
 from icml26.llm.model import LanguageModel
 
 if TYPE_CHECKING:
@@ -46,6 +46,13 @@ class LocalModel(LanguageModel):
         for batch in self._batches([len(each.prompt) for each in encoded]):
             scores = self._network.score([encoded[index] for index in batch], options)
             yield from zip(batch, scores.tolist(), strict=True)
+
+    def _likelihood(self, items: Sequence[Continued]) -> Iterator[tuple[int, list[float]]]:
+        encoded = [self._network.encode(request) for request, _ in items]
+        for batch in self._batches([len(each.prompt) for each in encoded]):
+            replies = [items[index][1] for index in batch]
+            scores = self._network.likelihood([encoded[index] for index in batch], replies)
+            yield from zip(batch, scores, strict=True)
 
     def _perplexity(self, texts: Sequence[str]) -> Iterator[tuple[int, float]]:
         return enumerate(map(self._network.perplexity, texts))

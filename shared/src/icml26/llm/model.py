@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from icml26 import log
 from icml26.llm.cache import ReplyCache
-from icml26.llm.chat import Message, Prompt, Reply, Request, Sampling
+from icml26.llm.chat import Continued, Message, Prompt, Reply, Request, Sampling
 
-Item = TypeVar("Item", Request, str)
+Item = TypeVar("Item", Request, Continued, str)
 
 
 class LanguageModel(ABC):
@@ -66,6 +66,18 @@ class LanguageModel(ABC):
         scores = np.array(rows, dtype=np.float64).reshape(len(rows), len(options))
         return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
+    def likelihood(
+        self, prompts: Sequence[Prompt], replies: Sequence[Sequence[str]], prefill: str = ""
+    ) -> list[NDArray[np.float64]]:
+        """The mean log P(token | prompt, earlier tokens) of each of a prompt's own replies.
+
+        A server must give vLLM's `prompt_logprobs`, or else this raises `NoLogProbabilities`.
+        """
+        if any(isinstance(own, str) or not own or not all(map(str.strip, own)) for own in replies):
+            raise ValueError("each prompt has a list of replies, none of them blank")
+        items = list(zip(_requests(prompts, prefill), map(tuple, replies), strict=True))
+        return [np.array(row) for row in self._cached("likelihood", items, self._likelihood)]
+
     def perplexity(self, texts: Sequence[str]) -> NDArray[np.float64]:
         """exp(−mean log P(token | earlier tokens)) of each text, for a local causal model."""
         return np.array(self._cached("perplexity", texts, self._perplexity), dtype=np.float64)
@@ -100,6 +112,9 @@ class LanguageModel(ABC):
     def _score(
         self, requests: Sequence[Request], options: Sequence[str]
     ) -> Iterator[tuple[int, list[float]]]: ...
+
+    @abstractmethod
+    def _likelihood(self, items: Sequence[Continued]) -> Iterator[tuple[int, list[float]]]: ...
 
     @abstractmethod
     def _perplexity(self, texts: Sequence[str]) -> Iterator[tuple[int, float]]: ...

@@ -67,6 +67,11 @@ class Reading:
     def read(self, tokens: Tensor | None) -> Tensor:
         return self.log_probs(None if tokens is None else tokens[:, None], keep=1)[:, 0]
 
+    def branch(self) -> "Reading":
+        """A copy that can read on apart. What attends to an encoder never changes, so is shared."""
+        fixed = getattr(self.cache, "cross_attention_cache", None)
+        return replace(self, cache=copy.deepcopy(self.cache, {id(fixed): fixed}))
+
     def keep(self, rows: Tensor) -> None:
         self.cache.reorder_cache(rows)
         self.mask = self.mask[rows]
@@ -121,7 +126,8 @@ class Network(ABC):
             text = self._text(tokens) if sampling.stop else ""
             return tokens[-1] in self.ends or any(stop in text for stop in sampling.stop)
 
-        replies, written = [], self.write(batch, sampling, is_finished)
+        repeated = len({(*each.prompt, -1, *each.start) for each in batch}) < len(batch)
+        replies, written = [], self.write(batch, sampling, is_finished, branching=repeated)
         for each, tokens in zip(batch, written, strict=True):
             # The token before the reply is decoded too, as SentencePiece drops a leading space.
             before, ended = (each.start or each.prompt)[-1:], tokens[-1] in self.ends
@@ -140,10 +146,30 @@ class Network(ABC):
             tokens = reading.mask.new_tensor(self._tokens(option)).expand(len(batch), -1)
             log_probs = first
             if (known := tokens[:, :-1]).numel():
-                branch = replace(reading, cache=copy.deepcopy(reading.cache))
-                log_probs = torch.cat([first, branch.log_probs(known, known.shape[1])], dim=1)
+                later = reading.branch().log_probs(known, known.shape[1])
+                log_probs = torch.cat([first, later], dim=1)
             columns.append(_total(log_probs, tokens))
         return torch.stack(columns, dim=1)
+
+    @torch.inference_mode()
+    def likelihood(
+        self, batch: Sequence[Encoded], replies: Sequence[Sequence[str]]
+    ) -> list[list[float]]:
+        """The mean log-probability of the tokens of each prompt's replies."""
+        reading = self._begin(batch)
+        first, scores = reading.log_probs(None, keep=1), []
+        for column in itertools.zip_longest(*replies, fillvalue=""):
+            rows = [self._tokens(reply) or [self.pad] for reply in column]
+            tokens, mask = self._padded(rows, max(map(len, rows)))
+            if self.context and reading.mask.shape[1] + tokens.shape[1] > self.context:
+                raise UserError(f"{self.name}: a prompt and its reply pass the model's context")
+            chosen = first.gather(2, tokens[:, :1, None])
+            if (known := tokens[:, :-1]).numel():
+                later = reading.branch().log_probs(known, known.shape[1])
+                chosen = torch.cat([chosen, later.gather(2, tokens[:, 1:, None])], dim=1)
+            scores.append((chosen[..., 0] * mask).sum(dim=1) / mask.sum(dim=1))
+        table = torch.stack(scores, dim=1).tolist()
+        return [row[: len(own)] for row, own in zip(table, replies, strict=True)]
 
     def perplexity(self, text: str) -> float:
         raise UserError(f"{self.name}: perplexity needs a causal model")

@@ -3,6 +3,7 @@
 import base64
 import math
 import os
+import re
 import string
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -15,9 +16,10 @@ from icml26 import log
 from icml26.errors import UserError
 from icml26.hub import ModelUnavailable
 from icml26.llm.cache import ReplyCache
-from icml26.llm.chat import Finish, Message, Reply, Request, Sampling
+from icml26.llm.chat import Continued, Finish, Message, NoLogProbabilities, Reply, Request, Sampling
 from icml26.llm.model import LanguageModel
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 RETRIES = 4  # all by the SDK, which honours Retry-After
@@ -102,21 +104,45 @@ class ServedModel(LanguageModel):
             )
             tokens = choice and choice.logprobs and choice.logprobs.content
             if not (tokens and tokens[0].top_logprobs):
-                raise UserError(f"{self.name}: the server gives no log-probabilities for it")
+                raise self._no_log_probabilities()
             return _label_scores(labels, tokens[0].top_logprobs)
 
         return self._in_parallel(ask, requests)
+
+    def _likelihood(self, items: Sequence[Continued]) -> Iterator[tuple[int, list[float]]]:
+        def mean_of(request: Request, reply: str) -> float:
+            whole = Message("assistant", request.prefill + reply)
+            echo = {"continue_final_message": True, "add_generation_prompt": False}
+            try:
+                completion = self._client.chat.completions.create(
+                    model=self._model,
+                    messages=[_as_json(message) for message in (*request.messages, whole)],
+                    max_tokens=1,
+                    extra_body={"prompt_logprobs": 0, **echo},
+                )
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                raise self._no_log_probabilities() from error
+            except (openai.APIError, ValueError) as error:
+                raise self._explained(error) from error
+            if not (tail := _tail_log_probs(getattr(completion, "prompt_logprobs", None), reply)):
+                raise self._no_log_probabilities()
+            return sum(tail) / len(tail)
+
+        return self._in_parallel(lambda item: [mean_of(item[0], each) for each in item[1]], items)
+
+    def _no_log_probabilities(self) -> NoLogProbabilities:
+        return NoLogProbabilities(f"{self.name}: the server gives no log-probabilities for it")
 
     def _perplexity(self, texts: Sequence[str]) -> Iterator[tuple[int, float]]:
         raise UserError(f"{self.name}: perplexity needs a local causal model")
 
     def _in_parallel(
-        self, ask: Callable[[Request], Result], requests: Sequence[Request]
+        self, ask: Callable[[Item], Result], requests: Sequence[Item]
     ) -> Iterator[tuple[int, Result]]:
         """After a failure or Ctrl-C no more is sent, but the paid replies on their way are kept."""
         failures: list[UserError] = []
 
-        def attempt(request: Request) -> Result | None:
+        def attempt(request: Item) -> Result | None:
             try:
                 return None if failures else ask(request)
             except UserError as error:
@@ -172,6 +198,8 @@ class ServedModel(LanguageModel):
     def _do_without(self, error: openai.BadRequestError, sent: dict[str, Any]) -> None:
         """Reasoning models turn down some settings, and name the one at fault."""
         setting = error.param or ""
+        if "logprobs" in sent and re.search("log.?prob", f"{setting} {error.message}", re.I):
+            raise self._no_log_probabilities() from error
         if not (setting in DISPENSABLE and setting in sent and "unsupported" in str(error.code)):
             raise self._explained(error) from error
         if setting not in {*self._refused, "max_tokens"}:
@@ -201,6 +229,21 @@ def _as_json(message: Message) -> Any:
         {"type": "text", "text": message.content},
     ]
     return {"role": message.role, "content": parts}
+
+
+def _tail_log_probs(positions: Any, reply: str) -> list[float]:
+    """Of the tokens that spell the end of a prompt. vLLM lists each position's own token first."""
+    found, unspelt = [], len("".join(reply.split()))
+    try:
+        for position in reversed(positions or ()):
+            token = next(iter(position.values()))
+            found.append(max(float(token["logprob"]), -100.0))
+            unspelt -= len("".join(token["decoded_token"].lstrip("Ġ▁").split()))
+            if unspelt <= 0:
+                return found
+    except (AttributeError, KeyError, StopIteration, TypeError):
+        pass
+    return []
 
 
 def _label_scores(labels: Sequence[str], likeliest: Sequence[Any]) -> list[float]:
