@@ -1,5 +1,6 @@
 """Reads any sound file that libsndfile knows. Needs the `[audio]` extra."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -45,6 +46,13 @@ def read_audio(path: Path, max_seconds: float) -> Sound:
         samples = _mono(path, file, -1)
         _check_whole(path, file, len(samples))
         return Sound(samples, file.samplerate)
+
+
+def encoded(sound: Sound, container: str = "WAV") -> bytes:
+    """A 16-bit WAV or FLAC file."""
+    stream = io.BytesIO()
+    soundfile.write(stream, np.clip(sound.samples, -1, 1), sound.rate, "PCM_16", format=container)
+    return stream.getvalue()
 
 
 def audio_seconds(path: Path) -> float:

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import jinja2
-
 from bespoke.benchmark import CRITERIA
 from bespoke.judging.verdicts import MEASURES, Verdict, grouped, summarise
+from icml26.pages import render_page
 
 
 def _system(verdicts: Sequence[Verdict]) -> dict[str, Any]:
@@ -29,11 +28,9 @@ def _system(verdicts: Sequence[Verdict]) -> dict[str, Any]:
 
 
 def report_page(verdicts: Sequence[Verdict]) -> str:
-    loader = jinja2.PackageLoader("bespoke")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.get_template("report.html.jinja").render(
+    return render_page(
+        "bespoke",
+        "templates/report.html.jinja",
         systems={name: _system(own) for name, own in grouped(verdicts, "system").items()},
         measures=MEASURES,
         judges=sorted({each.judge for each in verdicts if each.judge}),

@@ -1,15 +1,13 @@
 """Ranks texts for a query, by keywords or by embeddings."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bespoke.defaults import KEYWORDS
-from icml26.devices import torch_device
-from icml26.hub import HubModel
+from icml26.embedding import Embedder
 
 PASSAGE_WORDS = 150
 Scores = NDArray[np.float64]
@@ -60,20 +58,7 @@ class Embeddings:
     """The cosine of a text's nearest passage, as an encoder reads only so far."""
 
     def __init__(self, name: str, device: str) -> None:
-        self._source, self._device = HubModel.parse(name), device
-        self._known: dict[str, NDArray[np.float32]] = {}
-
-    @cached_property
-    def _model(self) -> Any:
-        from sentence_transformers import SentenceTransformer
-
-        return self._source.load_sentence_model(SentenceTransformer, torch_device(self._device))
-
-    def _vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            vectors = self._model.encode(new, normalize_embeddings=True, show_progress_bar=False)
-            self._known.update(zip(new, vectors, strict=True))
-        return np.array([self._known[text] for text in texts])
+        self._vectors = Embedder(name, device)
 
     def scores(self, queries: Sequence[str], texts: Sequence[str]) -> Scores:
         cut = [passages(text) for text in texts]

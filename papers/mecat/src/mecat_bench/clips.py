@@ -1,11 +1,7 @@
 """Finds users' sound files, and gives each the key of its clip."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
-import soundfile
 
 from icml26.audio import AUDIO_SUFFIXES, Sound, read_audio
 from icml26.errors import UserError
@@ -42,10 +38,3 @@ def find_clips(places: Sequence[Path]) -> dict[str, Path]:
 
 def read_clip(path: Path, max_seconds: float = MAX_SECONDS) -> Sound:
     return read_audio(path, max_seconds).resampled(RATE)
-
-
-def encoded(sound: Sound, container: str) -> bytes:
-    """A 16-bit WAV or FLAC file."""
-    stream = io.BytesIO()
-    soundfile.write(stream, np.clip(sound.samples, -1, 1), sound.rate, "PCM_16", format=container)
-    return stream.getvalue()

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from icml26.audio import Sound
-from mecat_bench.clips import RATE, encoded
+from icml26.audio import Sound, encoded
+from mecat_bench.clips import RATE
 from mecat_bench.references import Entry, read_references
 from mecat_bench.tasks import ASPECTS, DOMAINS
 from mecat_bench.writers import write_rows

@@ -9,11 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from icml26 import log
+from icml26.audio import encoded
 from icml26.errors import UserError
 from icml26.hub import ModelUnavailable
 from icml26.llm import LanguageModel, Message, Reply, Sampling
 from icml26.llm.cache import ReplyCache
-from mecat_bench.clips import encoded, read_clip
+from mecat_bench.clips import read_clip
 from mecat_bench.references import Benchmark
 from mecat_bench.tasks import TEXT
 

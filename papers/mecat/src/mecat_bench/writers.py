@@ -7,6 +7,7 @@ from typing import Any
 
 from icml26.errors import UserError
 from icml26.files import write_atomically
+from icml26.pages import render_page
 from icml26.tables import write_csv
 
 
@@ -38,11 +39,4 @@ def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def write_page(path: Path, result: Mapping[str, Any]) -> None:
-    import jinja2
-
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("mecat_bench", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    write_atomically(path, templates.get_template("comparison.html").render(result))
+    write_atomically(path, render_page("mecat_bench", "comparison.html", **result))

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import pairwise
 
-import jinja2
-
+from icml26.pages import render_page
 from meteora.documents import Document
 from meteora.index import Index
 from meteora.pipeline import Evidence, Finding
@@ -44,11 +42,9 @@ def audit_page(finding: Finding, index: Index) -> str:
         item.chunk.document: index.entries[item.chunk.document].document
         for item in finding.evidence
     }
-    source = files("meteora").joinpath("audit.html.jinja").read_text("utf-8")
-    template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(
-        source
-    )
-    return template.render(
+    return render_page(
+        "meteora",
+        "audit.html.jinja",
         finding=finding,
         documents=documents,
         describe=describe_choice,

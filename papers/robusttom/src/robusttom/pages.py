@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import jinja2
-
+from icml26.pages import render_page
 from robusttom.audit.findings import Audit, Finding, Probe
 from robusttom.audit.lexical import FEATURES
 from robusttom.audit.surface import Surface
@@ -16,12 +15,7 @@ EXAMPLES = 3
 
 
 def _render(template: str, **values: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("robusttom"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters["percent"] = lambda share: f"{100 * share:.1f}%"
-    environment.filters["p"] = lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"
-    return environment.get_template(f"{template}.html.jinja").render(values)
+    return render_page("robusttom", f"templates/{template}.html.jinja", **values)
 
 
 def audit_page(audit: Audit, name: str) -> str:

@@ -1,8 +1,8 @@
 """The profile's heat maps: one HTML file, with no scripts and nothing to fetch."""
 
-import jinja2
 import numpy as np
 
+from icml26.pages import render_page
 from xpert.activation import Activation, commonness
 
 
@@ -10,11 +10,9 @@ def activation_page(activation: Activation) -> str:
     shares, scores = activation.shares, commonness(activation.shares)
     order = np.argsort(-scores, axis=1, kind="stable")
     maps = [("Commonness", scores), *zip(activation.domains, shares, strict=True)]
-    loader = jinja2.PackageLoader("xpert")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.get_template("activation.html.jinja").render(
+    return render_page(
+        "xpert",
+        "templates/activation.html.jinja",
         activation=activation,
         summary=activation.summary(),
         maps=[(title, values.tolist()) for title, values in maps],

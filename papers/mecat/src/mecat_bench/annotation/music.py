@@ -6,14 +6,9 @@ from librosa.decompose import hpss
 from librosa.onset import onset_strength
 from numpy.typing import NDArray
 
+from icml26.tonality import best_key
 from mecat_bench.annotation.evidence import Clip, Finding, in_words
 
-NOTES = ("C", "C sharp", "D", "E flat", "E", "F", "F sharp", "G", "A flat", "A", "B flat", "B")
-# Krumhansl and Kessler's ratings of how well each degree fits a key.
-KEY_PROFILES = {
-    "major": (6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88),
-    "minor": (6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17),
-}
 FRAME, HOP = 2048, 256
 CLEAR_KEY, CLEAR_PULSE = 0.6, 0.2
 
@@ -38,18 +33,6 @@ def music_expert(clip: Clip) -> list[Finding]:
     if fit >= CLEAR_KEY:
         findings.append(Finding(f"The music is in {key}.", {"key": key, "fit": round(fit, 2)}))
     return findings
-
-
-def best_key(chroma: NDArray[np.float32]) -> tuple[str, float]:
-    """The key whose profile correlates best with the energy of the twelve pitch classes."""
-    if not np.ptp(chroma):
-        return "no key", 0.0
-    fits = {
-        f"{note} {mode}": float(np.corrcoef(chroma, np.roll(profile, tonic))[0, 1])
-        for mode, profile in KEY_PROFILES.items()
-        for tonic, note in enumerate(NOTES)
-    }
-    return max(fits.items(), key=lambda item: item[1])
 
 
 def _tempo(spectrum: NDArray[np.float32], rate: int) -> Finding:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from icml26.audio import Sound
+from icml26.audio import Sound, encoded
 from icml26.errors import UserError
 from mecat_bench.annotation.pipeline import Annotation
 from mecat_bench.annotation.writing import QUESTIONS
-from mecat_bench.clips import RATE, encoded, read_clip
+from mecat_bench.clips import RATE, read_clip
 from mecat_bench.records import question_key
 from mecat_bench.tasks import CONTENTS, contents_of
 from mecat_bench.writers import write_rows
