@@ -1,8 +1,8 @@
 import pytest
 
 from cld.checkpoints import find_checkpoint
-from cld.reproduce.miniature import write_miniature_whisper
 from cld.synthesiser import VOICES, write_speech
+from icml26.miniature_whisper import write_miniature_whisper
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 LANGUAGES = ("en", "es", "fr", "pt", "de", "zh", "hi", "id")
 
 
-def write_miniature_whisper(folder: Path) -> Path:
+def write_miniature_whisper(folder: Path, most_tokens: int = 24) -> Path:
     controls = ("endoftext", "startoftranscript", *LANGUAGES, "transcribe", "notimestamps")
     specials = [f"<|{name}|>" for name in controls]
     ids = {token: index for index, token in enumerate([*sorted(ByteLevel.alphabet()), *specials])}
@@ -27,7 +27,7 @@ def write_miniature_whisper(folder: Path) -> Path:
     config = transformers.WhisperConfig(
         vocab_size=len(ids),
         d_model=32,
-        max_target_positions=24,
+        max_target_positions=most_tokens,
         init_std=0.2,
         begin_suppress_tokens=None,
         **sizes,
