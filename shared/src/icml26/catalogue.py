@@ -18,6 +18,7 @@ PAPERS = {
     "audiomosaic": (
         "Pre-train an audio encoder on your own unlabelled recordings, then probe, tune or search"
     ),
+    "autagent": "Teach an audio model which tools to call for a question, and when to call none",
     "bespoke": "Measure whether a search assistant adapts to each user, and see where it fails",
     "cld": "Detect the language of accented speech with a convex head trained on a few clips",
     "dualreform": "Train a conversational query rewriter from chat logs, with no relevance labels",
@@ -41,6 +42,7 @@ PAPERS = {
         "Separate any sound from a recording by text, by a region of the picture, or by a time span"
     ),
     "swansphere": "Stream spatial audio that follows a 360° video or a text",
+    "uka": "Research a support dialogue agent that learns what users need, with no gradients",
     "ultralif": "Train spiking networks on images, events or sound without surrogate gradients",
     "unisparse": "Train a spiking network to a budget of synaptic operations",
     "xpert": "Start a small language model from a mixture-of-experts model's common experts",

@@ -1,0 +1,1 @@
+"""Questions with known answers, over rendered music and over real recordings."""

@@ -1,0 +1,38 @@
+"""A conversation with a real person. Nothing of it is learnt or stored."""
+
+from pathlib import Path
+
+from icml26.errors import UserError
+from icml26.llm import load_model
+from icml26.records import tidy
+from uka.agent import Agent, Turn
+from uka.belief import Belief
+from uka.defaults import BATCH
+from uka.knowledge import KnowledgeBase
+from uka.safety import Guard, referral
+from uka.wording import Line
+
+MAX_CHARACTERS = 4000
+
+
+class Chat:
+    def __init__(self, agent: Agent, guard: Guard | None = None, seed: int = 0) -> None:
+        self._agent, self._guard, self._seed = agent, guard or Guard.load(), seed
+        self._lines: list[Line] = []
+        self._belief = Belief()
+
+    @classmethod
+    def load(cls, knowledge: str | Path, model: str, device: str = "auto") -> "Chat":
+        base = KnowledgeBase.open(knowledge, device=device)
+        return cls(Agent(load_model(model, device, BATCH, cache=False), base), Guard.load(device))
+
+    def say(self, message: str) -> Turn:
+        """A message that signals danger gets the fixed reply, and never reaches the model."""
+        if self._guard.signals_danger(text := tidy(message)):
+            return Turn(referral(text), self._belief, referred=True)
+        if not 0 < len(text) <= MAX_CHARACTERS:
+            raise UserError(f"a message has from 1 to {MAX_CHARACTERS:,} characters")
+        lines = [*self._lines, Line(True, text)]
+        (turn,) = self._agent.turns([lines], [self._belief], seed=1000 * self._seed + len(lines))
+        self._lines, self._belief = [*lines, Line(False, turn.reply)], turn.belief
+        return turn

@@ -1,0 +1,156 @@
+"""The sizes and models of each profile."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from icml26.harness import Profile
+from icml26.settings import Settings
+from uka.agent import Manner
+from uka.defaults import EMBEDDERS, Feedback, Language, Method
+from uka.learning import Course
+from uka.voice import Speech
+
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
+LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
+FLAN_BASE = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
+MINIATURE = "miniature"
+"""A model with random weights."""
+
+BASELINES = (Method.plain, Method.principles, Method.random)
+ABLATIONS = (Method.no_uncertainty, Method.no_knowledge, Method.no_belief)
+
+
+class Talks(Settings):
+    """Dialogues on one set of scenarios."""
+
+    train: PositiveInt
+    test: PositiveInt
+    user: str
+    critic: str
+    embedder: str = EMBEDDERS[Language.en]
+    agent: Manner = Manner()
+    course: Course = Course()
+
+
+class Contest(Settings):
+    talks: Talks
+    rivals: tuple[Method, ...]
+    second: bool = False
+    """Whether the second backbone meets plain prompting here."""
+
+
+class Mechanisms(Settings):
+    """Tests on recorded dialogues. The stand-in is made of the example, to run the code."""
+
+    data: Literal["real", "stand-in"] = "real"
+    each_pair: PositiveInt = 3
+    """ESConv dialogues for each pair of problem and emotion."""
+    messages: PositiveInt = 5
+    rated: PositiveInt = 70
+    """FailedESConv dialogues."""
+    critic: str
+    embedder: str = EMBEDDERS[Language.en]
+    agent: Manner = Manner()
+
+
+class Config(Profile):
+    backbone: str
+    second: str
+    contests: dict[Literal["example", "esconv", "sentient"], Contest]
+    mechanisms: Mechanisms
+
+
+_TINY = Manner(speech=Speech(tokens=2), imagined=1)
+_SMOKE = Talks(
+    train=2,
+    test=2,
+    user=MINIATURE,
+    critic=MINIATURE,
+    embedder=MINIATURE,
+    agent=_TINY,
+    course=Course(turns=2),
+)
+_BRIEF = Manner(contrast=False, speech=Speech(tokens=32))
+_SHORT = Talks(
+    train=10,
+    test=12,
+    user=LARGER,
+    critic=FLAN_BASE,
+    agent=_BRIEF,
+    course=Course(turns=4, together=12, feedback=Feedback.critic),
+)
+_LAPTOP = Config(
+    seeds=1,
+    backbone=SMALL,
+    second=LARGER,
+    contests={
+        "example": Contest(talks=_SHORT, rivals=(Method.plain,)),
+        "esconv": Contest(talks=_SHORT, rivals=BASELINES),
+    },
+    mechanisms=Mechanisms(critic=FLAN_BASE, agent=_BRIEF),
+)
+_EVERYTHING = Contest(talks=_SHORT, rivals=(*BASELINES, *ABLATIONS), second=True)
+_GPT, _DEEPSEEK = "openai:gpt-4o", "openai:deepseek-v3"
+_ESCONV = Talks(train=50, test=150, user=_GPT, critic=_GPT)
+_SENTIENT = Talks(
+    train=20,
+    test=80,
+    user=_DEEPSEEK,
+    critic=_DEEPSEEK,
+    embedder=EMBEDDERS[Language.zh],
+    agent=Manner.usual(Language.zh),
+)
+
+
+def _everything(talks: Talks) -> Contest:
+    return _EVERYTHING.model_copy(update={"talks": talks})
+
+
+PROFILES = {
+    "smoke": Config(
+        seeds=1,
+        backbone=MINIATURE,
+        second=MINIATURE,
+        contests={"example": _everything(_SMOKE)},
+        mechanisms=Mechanisms(
+            data="stand-in", messages=2, rated=4, critic=MINIATURE, embedder=MINIATURE, agent=_TINY
+        ),
+    ),
+    "laptop": _LAPTOP,
+    "full": _LAPTOP.model_copy(update={"contests": {**_LAPTOP.contests, "esconv": _EVERYTHING}}),
+    "paper": Config(
+        seeds=1,
+        backbone="Qwen/Qwen3-32B",
+        second="openai/gpt-oss-120b",
+        contests={
+            "example": Contest(
+                talks=Talks(train=12, test=12, user=_GPT, critic=_GPT), rivals=BASELINES
+            ),
+            "esconv": _everything(_ESCONV),
+            "sentient": _everything(_SENTIENT),
+        },
+        mechanisms=Mechanisms(each_pair=10, messages=8, rated=156, critic=_GPT),
+    ),
+}
+
+
+def describe_scale(config: Config) -> str:
+    def named(model: str) -> str:
+        return model.partition("@")[0]
+
+    second = any(each.second for each in config.contests.values())
+    sentences = [
+        f"The agent is {named(config.backbone)}"
+        + f", and the second backbone {named(config.second)}" * second
+        + "."
+    ]
+    for name, contest in config.contests.items():
+        talks = contest.talks
+        turns = f" of at most {talks.course.turns} turns" * bool(talks.course.turns)
+        sentences.append(
+            f"On {name}, each method has {talks.train} training and {talks.test} test "
+            f"dialogues{turns}, with {named(talks.user)} as the user and {named(talks.critic)} "
+            "as the critic."
+        )
+    return " ".join([*sentences, "Intervals resample whole dialogues."])
