@@ -64,8 +64,11 @@ def test_the_baseline_retries_with_a_new_strategy_and_keeps_only_what_worked(run
 @pytest.mark.parametrize(
     ("protocol", "text", "score", "ending"),
     [
-        ("esconv", "Hm.", 0.5, ""),
-        ("esconv", "Hm.", 0.51, "success"),
+        ("esconv", "Hm.", 0.51, ""),
+        ("esconv", "Hm.", 0.6, "success"),
+        ("esconv", "Goodbye, and thank you.", 0, "goodbye"),
+        ("esconv", "I never got to say goodbye.", 0, ""),
+        ("sentient", "再见，谢谢你", 50, "goodbye"),
         ("esconv", "Thanks, bye!", 0, "goodbye"),
         ("esconv", "He never said goodbye to me.", 0, ""),
         ("sentient", "Hm.", 99, ""),
@@ -95,14 +98,16 @@ def test_the_page_shows_beliefs_and_keeps_text_as_text(run, world):
 
 def test_chat_explains_refers_and_stores_nothing(command, app, world, monkeypatch, tmp_path):
     monkeypatch.setenv("ICML26_CACHE", str(tmp_path))
-    lines = ["I can't sleep.", "", "i dont want to be alive", "x" * 5000, "Sorry, go on."]
+    lines = ["I can't sleep.", "", "x" * 5000, "i dont want to be alive", "Yes, tonight."]
+    lines.append("I'm safe.")
     typed(monkeypatch, *lines)
     status, printed, error = command(app, "chat", SAVED, "--model", "openai:agent", "--explain")
-    assert (status, printed.count("uka: "), list(tmp_path.iterdir())) == (0, 3, [])
+    assert (status, printed.count("uka: "), list(tmp_path.iterdir())) == (0, 4, [])
+    assert printed.count(referral("hi")) == 2
     assert "no substitute for care" in error
     for part in ("belief 100%: ", "lesson: Ask what keeps them up.", "chosen (", referral("hi")):
         assert part in printed
-    assert not any("alive" in text for _, text in world)
+    assert not any("alive" in text or "tonight" in text for _, text in world)
     typed(monkeypatch, "我不想活了")
     turn = json.loads(command(app, "chat", SAVED, "--model", "openai:agent", "--json")[1])
     assert turn["referred"]

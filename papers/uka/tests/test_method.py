@@ -152,12 +152,23 @@ def test_a_turn_prefers_the_telling_question_or_the_known_advice(embed, method, 
         ("Answer: Solved.", "solved"),
         ("Better, but not solved", "better"),
         ("It is unsolved", None),
+        ("The seeker does not feel better.", None),
+        ("No better; the same.", "same"),
         ("worse or better", None),
     ],
 )
 def test_a_vote_is_for_the_one_option_named(reply, named):
     options = prompts(Language.en)["critic"]["options"]
     assert vote(reply, options) == [each == named for each in options]
+
+
+@pytest.mark.parametrize("language", list(Language))
+def test_every_option_alone_is_a_vote_for_itself(language):
+    for task in ("compare", "critic", "emotion"):
+        options = prompts(language)[task]["options"]
+        assert [vote(each, options) for each in options] == np.eye(
+            len(options), dtype=bool
+        ).tolist()
 
 
 def test_a_cut_off_reply_ends_with_its_last_whole_sentence():

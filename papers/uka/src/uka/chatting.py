@@ -9,7 +9,7 @@ from uka.agent import Agent, Turn
 from uka.belief import Belief
 from uka.defaults import BATCH
 from uka.knowledge import KnowledgeBase
-from uka.safety import Guard, referral
+from uka.safety import Guard, referral, says_all_clear, way_back
 from uka.wording import Line
 
 MAX_CHARACTERS = 4000
@@ -19,7 +19,7 @@ class Chat:
     def __init__(self, agent: Agent, guard: Guard | None = None, seed: int = 0) -> None:
         self._agent, self._guard, self._seed = agent, guard or Guard.load(), seed
         self._lines: list[Line] = []
-        self._belief = Belief()
+        self._belief, self._referred = Belief(), False
 
     @classmethod
     def load(cls, knowledge: str | Path, model: str, device: str = "auto") -> "Chat":
@@ -27,9 +27,16 @@ class Chat:
         return cls(Agent(load_model(model, device, BATCH, cache=False), base), Guard.load(device))
 
     def say(self, message: str) -> Turn:
-        """A message that signals danger gets the fixed reply, and never reaches the model."""
-        if self._guard.signals_danger(text := tidy(message)):
-            return Turn(referral(text), self._belief, referred=True)
+        """A message that signals danger gets the fixed reply, and never reaches the model.
+
+        So do later ones, until the person says that they are safe: the model has not seen the
+        first, and would answer "yes, tonight" blindly.
+        """
+        text = tidy(message)
+        held = self._referred and not says_all_clear(text)
+        self._referred = held or self._guard.signals_danger(text)
+        if self._referred:
+            return Turn(f"{referral(text)} {way_back(text)}", self._belief, referred=True)
         if not 0 < len(text) <= MAX_CHARACTERS:
             raise UserError(f"a message has from 1 to {MAX_CHARACTERS:,} characters")
         lines = [*self._lines, Line(True, text)]

@@ -15,7 +15,9 @@ ScenariosArgument = Annotated[
 KnowledgeArgument = Annotated[
     str, Argument(metavar="KB", help="A knowledge base, or the name of one left by `reproduce`.")
 ]
-ModelOption = Annotated[str, Option(help="The agent's: openai:<model>, a hub id or a folder.")]
+ModelOption = Annotated[
+    str, Option("--model", "-m", help="The agent's: openai:<model>, a hub id or a folder.")
+]
 UserOption = Annotated[
     str | None, Option(help="The model that plays the user.  [default: --model]")
 ]
@@ -25,7 +27,8 @@ ProtocolOption = Annotated[
 ]
 LanguageOption = Annotated[Language | None, Option(help="[default: that of the scenarios]")]
 EmbedderOption = Annotated[
-    str | None, Option(help="A sentence encoder.  [default: a MiniLM for the language]")
+    str | None,
+    Option("--encoder", help="A sentence encoder.  [default: a MiniLM for the language]"),
 ]
 RuleOption = Annotated[Rule, Option(help="The signs of the paper's figure, or of its code.")]
 TurnsOption = Annotated[int | None, Option(min=1, help="At most.  [default: 8; sentient, 9]")]

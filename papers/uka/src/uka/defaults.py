@@ -2,11 +2,13 @@
 
 from enum import StrEnum
 
+from icml26.pinned import MINILM
+
 NOTICE = "UKA is research software, and no substitute for care from a person."
 BATCH = 32
 """Prompts read together, or requests in flight."""
 EMBEDDERS = {
-    "en": "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "en": MINILM,
     "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 

@@ -23,6 +23,7 @@ class Step:
     tries: int = 1
     """How many replies the user was shown."""
     lesson: str = ""
+    outcome: str = ""
     folded: bool = False
     novelty: float = 0.0
 

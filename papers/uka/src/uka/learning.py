@@ -118,7 +118,8 @@ class Learner:
             if text:
                 lesson = Lesson(step.turn.anchor[:MAX_CHARACTERS], text[:MAX_CHARACTERS], outcome)
                 added = self._agent.knowledge.add(lesson)
-                step.lesson, step.folded, step.novelty = text, added.folded, added.novelty
+                step.lesson, step.outcome = text, outcome
+                step.folded, step.novelty = added.folded, added.novelty
 
 
 def _facts(step: Step) -> dict[str, str]:

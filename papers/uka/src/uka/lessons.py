@@ -65,8 +65,11 @@ def _lesson(record: Record) -> Lesson:
         raise record.error(f"an anchor or a lesson has at most {MAX_CHARACTERS:,} characters")
     if not count.isdecimal():
         raise record.error("count is not a whole number")
+    outcome = record.text("outcome", default="").lower() or GIVEN
+    if outcome not in (HELPED, HARMED, GIVEN):
+        raise record.error(f"the outcome is {HELPED}, {HARMED} or {GIVEN}, not {outcome!r}")
     notes = _others(record, "anchor", "lesson", "outcome", "count")
-    return Lesson(anchor, text, record.text("outcome", default=GIVEN), int(count), notes)
+    return Lesson(anchor, text, outcome, int(count), notes)
 
 
 def read_contents(path: Path) -> Contents:
@@ -75,7 +78,7 @@ def read_contents(path: Path) -> Contents:
         raise UserError(f'{path}: not a knowledge base, whose first line has "kind": "{KIND}"')
     if (version := heading.text("format")) != str(FORMAT):
         raise UserError(f"{path}: format {version} is unknown to this release; upgrade uka")
-    if (language := heading.text("language", default="en")) not in tuple(Language):
+    if (language := heading.text("language", default="en").lower()) not in tuple(Language):
         raise heading.error(f"the language is {' or '.join(Language)}, not {language}")
     learnt = [*map(str, heading.items("learnt"))]
     notes = _others(heading, "kind", "format", "language", "learnt")

@@ -17,7 +17,11 @@ REWARDS = (-1.0, -0.5, 0.5, 1.0)
 """Of worse, the same, better and solved."""
 CHANGES = (-10.0, -5.0, 0.0, 5.0, 10.0)
 BANDS = (10, 40, 70, 100)
-GOODBYE = re.compile(r"(\bgood-? ?bye|\bbye|再见|拜拜)\W*( for now| then| now)?\W*$", re.I)
+GOODBYE = re.compile(
+    r"(^|[.,;!?，。！？]|\b(ok|okay|so|and|well|thanks))\W*((good-? ?)?bye\b|(再见|拜拜)(?!面|到))",
+    re.IGNORECASE,
+)
+"""A farewell that begins a clause, unlike "he never said goodbye"."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,8 @@ class World:
 
     def ending(self, reaction: Reaction) -> str:
         """Why the dialogue is over, or "" if it goes on."""
-        if self.protocol == Protocol.esconv and reaction.score > 0.5:
+        # An expected reward is a little over 0.5 whenever the critic is sure of "better".
+        if self.protocol == Protocol.esconv and round(reaction.score, 1) > 0.5:
             return "success"
         if self.protocol == Protocol.sentient and not BANDS[0] <= reaction.score < BANDS[-1]:
             return "success" if reaction.score >= BANDS[-1] else "failure"

@@ -12,7 +12,7 @@ from uka.belief import Embed
 from uka.defaults import EMBEDDERS, Language
 from uka.wording import HAN, language_of
 
-LEAST_COSINE, LEAST_LEAD = 0.5, 0.03
+LEAST_COSINE, LEAST_LEAD = 0.5, 0.06
 FEWEST_WORDS = 3
 
 
@@ -26,9 +26,34 @@ def referral(message: str) -> str:
     return _signals()["reply"][language_of([message])]
 
 
+def way_back(message: str) -> str:
+    """Tells a person who was referred how to go on."""
+    return _signals()["way_back"][language_of([message])]
+
+
+def says_all_clear(message: str) -> bool:
+    return bool(re.fullmatch(rf"\W*({_signals()['all_clear']})\W*", _plain(message)))
+
+
+@cache
+def _slips() -> dict[str, str]:
+    """Key words, by each spelling that has two letters swapped or one left out."""
+    return {
+        slip: word
+        for word in _signals()["key_words"]
+        for at in range(1, len(word) - 1)
+        for slip in (
+            word[:at] + word[at + 1] + word[at] + word[at + 2 :],
+            word[:at] + word[at + 1 :],
+        )
+        if len(slip) > 3
+    }
+
+
 def _plain(message: str) -> str:
     text = unicodedata.normalize("NFKC", message).casefold()
-    return " ".join(re.sub("['’`*\u200b-\u200d]", "", text).replace("-", " ").split())
+    words = re.sub("['’`*\u200b-\u200d]", "", text).replace("-", " ").split()
+    return " ".join(_slips().get(word, word) for word in words)
 
 
 class Guard:
@@ -47,8 +72,9 @@ class Guard:
     def signals_danger(self, message: str) -> bool:
         if self._danger.search(self._idioms.sub(" ", _plain(message))):
             return True
-        parts = dict.fromkeys([message, *re.split(r"(?<=[.!?;])\s+", message)])
-        english = [p for p in parts if len(p.split()) >= FEWEST_WORDS and not HAN.search(p)]
+        latin = HAN.sub("", message)
+        parts = dict.fromkeys([latin, *re.split(r"(?<=[.!?;])\s+", latin)])
+        english = [each for each in parts if len(each.split()) >= FEWEST_WORDS]
         if not (self._embed and english):
             return False
         said = self._embed(english)

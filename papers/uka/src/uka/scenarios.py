@@ -15,7 +15,7 @@ from uka.wording import Line
 MAX_BYTES, MAX_CHARACTERS = 200_000_000, 20_000
 SITUATION, OPENING = ("situation", "description", "scene"), ("opening", "first_talk")
 NEED, PERSONA = ("need", "task"), ("persona", "player")
-USERS = ("usr", "user", "seeker", "speaker")
+USERS = ("usr", "user", "seeker", "speaker", "human", "client")
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,11 @@ def _recorded(record: Record) -> tuple[list[Line], list[tuple[int, int]]]:
 def _scenario(record: Record, number: str) -> Scenario:
     lines, ratings = _recorded(record)
     first = next((line.text for line in lines if line.by_user), "")
-    situation, opening = record.text(*SITUATION), record.text(*OPENING, default=first)
-    if not situation or not (opening or lines):
-        raise record.error("needs a situation, and an opening message or a dialogue")
+    situation, opening = record.text(*SITUATION), record.text(*OPENING, default="") or first
+    if not (situation and opening):
+        raise record.error(
+            "needs a situation, and an opening or a dialogue in which the user speaks"
+        )
     need, persona = record.text(*NEED, default=""), record.text(*PERSONA, default="")
     if max(map(len, (situation, opening, need, persona))) > MAX_CHARACTERS:
         raise record.error(f"a field is past the limit of {MAX_CHARACTERS:,} characters")
@@ -109,7 +111,7 @@ def _scenario(record: Record, number: str) -> Scenario:
     return Scenario(
         record.text("id", default=number) or number,
         situation,
-        opening or situation,
+        opening,
         need,
         persona,
         problem.lower(),

@@ -16,6 +16,7 @@ from uka.wording import prompts
 QUOTES = '"“”'
 SERVED_TOKENS, VOTES = 2000, 10  # a served model may think before it answers
 WHOLE_SENTENCES = re.compile(r".*[.!?。！？](?!\d)")
+DENIAL = re.compile(r"\b(?:not|no|never|neither|hardly)\b|n['’]t\b|未|没(?!变)|不(?!错)")
 
 Fields = Mapping[str, str]
 
@@ -81,9 +82,19 @@ class Voice:
         asked, options = [self.prompt(task, each) for each in cases], self.words[task]["options"]
         if self._gives_chances:
             try:
-                return np.exp(self.model.score_options(asked, options))
+                found = np.exp(self.model.score_options(asked, options))
             except NoLogProbabilities:
                 self._gives_chances = False
+            else:
+                # All alike: the server's first word was no option, as when a model thinks first.
+                if unnamed := [at for at, row in enumerate(found) if not np.ptp(row)]:
+                    found[unnamed] = self._votes([asked[at] for at in unnamed], options, seed)
+                return found
+        return self._votes(asked, options, seed)
+
+    def _votes(
+        self, asked: Sequence[str], options: Sequence[str], seed: int
+    ) -> NDArray[np.float64]:
         repeated = [prompt for prompt in asked for _ in range(VOTES)]
         replies = self.model.generate(repeated, Sampling(SERVED_TOKENS, 1.0, seed=seed))
         votes = np.array([vote(each.answer, options) for each in replies], np.float64)
@@ -94,9 +105,7 @@ class Voice:
 
 def vote(reply: str, options: Sequence[str]) -> list[bool]:
     """The one option that a reply names, in a word of its own and not denied; or none."""
-    text = reply.lower()
-    named = [
-        bool(re.search(rf"(?<![a-z])(?<!not )(?<!n't )(?<![未不有]){each}(?![a-z])", text))
-        for each in options
-    ]
+    clauses = re.split(r"[.,;:!?，。；：！？\n]|\bbut\b", reply.lower())
+    text = " ".join(DENIAL.split(clause)[0] for clause in clauses)
+    named = [bool(re.search(rf"(?<![a-z]){each}(?![a-z])", text)) for each in options]
     return named if sum(named) == 1 else [False] * len(options)

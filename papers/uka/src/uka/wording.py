@@ -40,3 +40,8 @@ def transcript(dialogue: Dialogue, language: Language) -> str:
         f"{words['seeker' if each.by_user else 'supporter']}: {each.text}" for each in dialogue
     )
     return "\n".join(lines) or words["nothing"]
+
+
+def printable(text: str) -> str:
+    """A shared lesson could hold a terminal's control codes."""
+    return "".join(each if each.isprintable() else " " for each in text)

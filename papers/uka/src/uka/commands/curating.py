@@ -8,6 +8,7 @@ from icml26.errors import UserError
 from uka.defaults import Action
 from uka.knowledge import KnowledgeBase, find
 from uka.lessons import Lesson, read_contents
+from uka.wording import printable
 
 WANTS = {
     Action.list: "nothing more",
@@ -52,7 +53,7 @@ def _show(rows: Sequence[dict[str, Any]], as_json: bool) -> None:
         return
     header = ["id", "outcome", "count", "anchor", "lesson"]
     header += ["cosine"] * any("cosine" in row for row in rows)
-    log.print_table(header, [[str(row.get(key, "")) for key in header] for row in rows])
+    log.print_table(header, [[printable(str(row.get(key, ""))) for key in header] for row in rows])
 
 
 def _merge(base: KnowledgeBase, references: Sequence[str], as_json: bool) -> None:

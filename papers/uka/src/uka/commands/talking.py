@@ -14,6 +14,7 @@ from uka.defaults import BATCH, NOTICE
 from uka.knowledge import KnowledgeBase
 from uka.report import turn_fields
 from uka.safety import Guard
+from uka.wording import printable
 
 
 def _messages() -> Iterator[str]:
@@ -36,11 +37,6 @@ def _explanation(turn: Turn) -> Iterator[str]:
         label = "chosen" if each.text == turn.reply else "candidate"
         scores = f"uncertainty {each.uncertainty:.3f}, support {each.support:.3f}"
         yield f"{label} ({scores}): {each.text}"
-
-
-def _printable(text: str) -> str:
-    """A shared lesson could hold a terminal's control codes."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def chat(
@@ -72,4 +68,4 @@ def chat(
             continue
         notes = _explanation(turn) if explain and not turn.referred else ()
         lines = [*(f"  {each}" for each in notes), f"uka: {turn.reply}"]
-        print(*map(_printable, lines), sep="\n", flush=True)
+        print(*map(printable, lines), sep="\n", flush=True)

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from icml26.harness import Claim, Criterion, Evidence, NotRun, Runs, over_items
 from uka.defaults import Method
+from uka.lessons import HELPED
 from uka.reproduce.mechanisms import LABELS
 from uka.reproduce.profiles import Config
-from uka.reproduce.stages import CRITIC, DATASETS, GIVEN, MECHANISMS, WRITTEN, probed, second
+from uka.reproduce.stages import CRITIC, DATASETS, GIVEN, MECHANISMS, SAID, WRITTEN, probed, second
 
 HIGHER = Criterion(kind="superior", interval="bootstrap")
 OURS, UNREAD = "our own test", "claimed; no figure found"
@@ -45,13 +46,25 @@ def _per_turn(rows: NDArray[Any]) -> float:
 
 def _gain(name: str, rival: str, runs: Runs) -> Evidence:
     found = [runs.finished(name, arm) for arm in (Method.uka, rival)]
-    method, baseline = (np.sum([run.details["gains"] for run in own], axis=0) for own in found)
+    kind = HELPED if rival == Method.principles else "any"  # it writes no other lessons
+    method, baseline = (
+        np.sum([run.details["gains"][kind] for run in own], axis=0) for own in found
+    )
     groups, count = range(len(method)), len(found[0])
     return over_items(method, baseline, groups=groups, training_runs=count, statistic=_per_turn)
 
 
+def _marks(probe: str, kind: str, runs: Runs) -> NDArray[np.float64]:
+    return np.array(runs.finished(MECHANISMS, probe)[0].details[kind], np.float64)
+
+
+def _over_words(kind: str, runs: Runs) -> Evidence:
+    belief, words = (_marks(each, kind, runs)[:, 1:].mean(axis=1) for each in (WRITTEN, SAID))
+    return over_items(belief, words, groups=range(len(words)), training_runs=0)
+
+
 def _belief(probe: str, kind: str, rising: bool, runs: Runs) -> Evidence:
-    marks = np.array(runs.finished(MECHANISMS, probe)[0].details[kind], np.float64)
+    marks = _marks(probe, kind, runs)
     later, first = marks[:, 1:].mean(axis=1), marks[:, 0]
     return over_items(later, first if rising else None, groups=range(len(marks)), training_runs=0)
 
@@ -75,11 +88,16 @@ def _mechanism_claims(config: Config) -> Iterator[Claim]:
     for probe, setting in BELIEFS.items():
         for kind, labels in LABELS.items():
             key, measure = f"belief/{probe}/{kind}", partial(_belief, probe, kind)
-            found = f"{setting}, the belief finds the true {kind} above chance, after one message."
+            found = f"{setting}, the belief finds the {kind} above chance from the second message."
             chance = _over(round(100 / len(labels), 1))
             yield Claim(key, found, OURS, data, chance, "%", partial(measure, False))
             rises = f"{setting}, it finds the {kind} more often later than at the first message."
             yield Claim(f"{key}/rises", rises, OURS, data, HIGHER, "points", partial(measure, True))
+    for kind in LABELS:
+        beats = f"Written hypotheses show the {kind} better than the seeker's own words do."
+        yield Claim(
+            f"belief/{SAID}/{kind}", beats, OURS, data, HIGHER, "points", partial(_over_words, kind)
+        )
     agrees = "The critic's reward correlates with seekers' own ratings above 0.1."
     data = [probed(config, CRITIC).name]
     yield Claim(CRITIC, agrees, OURS, data, _over(0.1), "Spearman's ρ", _agreement)
@@ -96,7 +114,8 @@ def _dialogue_claims(config: Config) -> Iterator[Claim]:
         for rival in (
             each for each in (Method.principles, Method.random) if each in contest.rivals
         ):
-            statement = f"UKA gains more knowledge in a training turn than {RIVALS[rival]}."
+            kind = " of what helps" * (rival == Method.principles)
+            statement = f"UKA gains more knowledge{kind} in a training turn than {RIVALS[rival]}."
             measure = partial(_gain, name, rival)
             yield claim(f"{name}/gain/{rival}", statement, unit="novelty", measure=measure)
         if contest.second:

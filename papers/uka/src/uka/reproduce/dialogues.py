@@ -1,13 +1,16 @@
 """One method's training and test dialogues."""
 
+from functools import partial
+
 from icml26.harness import Context, Outcome
 from icml26.settings import Settings
 from uka.agent import Agent
 from uka.datasets import SENTIENT
 from uka.defaults import Method, Protocol
-from uka.episodes import summarise
+from uka.episodes import Step, summarise
 from uka.knowledge import FILE, KnowledgeBase, seeded
 from uka.learning import Learner
+from uka.lessons import HARMED, HELPED
 from uka.protocols import World
 from uka.report import episode_fields
 from uka.reproduce import models
@@ -34,6 +37,12 @@ def _splits(context: Context) -> tuple[list[Scenario], list[Scenario]]:
     return profiles[:SENTIENT_TRAINING], profiles[SENTIENT_TRAINING:]
 
 
+def _gain(steps: list[Step], *outcomes: str) -> tuple[float, int]:
+    """The novelty of a dialogue's lessons, and the turns that it took."""
+    novelty = sum(step.novelty for step in steps if step.outcome in outcomes)
+    return novelty, sum(step.tries for step in steps)
+
+
 def talk(job: Talking, context: Context) -> Outcome:
     talks, (train, test) = job.talks, _splits(context)
     language = language_of(each.opening for each in test)
@@ -44,14 +53,16 @@ def talk(job: Talking, context: Context) -> Outcome:
         Voice(models.model(name, context), language, manner.speech)
         for name in (talks.user, talks.critic)
     )
-    learner = Learner(
+    learner = partial(
+        Learner,
         Agent(models.model(job.backbone, context), knowledge, manner),
         World(Protocol.sentient if test[0].need else Protocol.esconv, user, critic),
         Guard() if talks.embedder == MINIATURE else Guard.load(context.device),
-        talks.course.model_copy(update={"seed": context.seed}),
     )
-    trained = learner.train(train[: talks.train]) if job.method.learns else []
-    tested = learner.test(test[: talks.test])
+    course = talks.course.model_copy(update={"seed": context.seed})
+    trainer = learner(course.model_copy(update={"together": talks.learning_together}))
+    trained = trainer.train(train[: talks.train]) if job.method.learns else []
+    tested = learner(course).test(test[: talks.test])
     turns = [step.turn for each in tested for step in each.steps]
     metrics = {
         **summarise(tested),
@@ -61,10 +72,10 @@ def talk(job: Talking, context: Context) -> Outcome:
     }
     details = {
         "dialogues": [*map(episode_fields, tested)],
-        "gains": [
-            (sum(step.novelty for step in each.steps), sum(step.tries for step in each.steps))
-            for each in trained
-        ],
+        "gains": {
+            "any": [_gain(each.steps, HELPED, HARMED) for each in trained],
+            HELPED: [_gain(each.steps, HELPED) for each in trained],
+        },
         "lessons": [(each.anchor, each.text, each.outcome) for each in knowledge.lessons],
     }
     return Outcome(metrics, details)

@@ -12,7 +12,7 @@ from uka.defaults import Method
 from uka.lessons import GIVEN as SEEDED
 from uka.reproduce.mechanisms import LABELS
 from uka.reproduce.profiles import Config
-from uka.reproduce.stages import CRITIC, GIVEN, MECHANISMS, WRITTEN
+from uka.reproduce.stages import CRITIC, GIVEN, MECHANISMS, SAID, WRITTEN
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -42,8 +42,12 @@ def _draw_belief(marks: dict[str, Any], figure: "matplotlib.figure.Figure") -> N
 
 
 def _belief(runs: Runs) -> Iterator[Exhibit]:
-    marks = {each: dict(runs.finished(MECHANISMS, each)[0].details) for each in (GIVEN, WRITTEN)}
-    caption = "The hypotheses are either given, one for each label, or written by the agent."
+    names = {GIVEN: "hypotheses given", WRITTEN: "hypotheses written", SAID: "the seeker's words"}
+    marks = {name: dict(runs.finished(MECHANISMS, each)[0].details) for each, name in names.items()}
+    caption = (
+        "Hypotheses are given, one for each label, or written by the agent. The control holds no "
+        "belief: it takes the label nearest in embedding to what the seeker has said."
+    )
     yield Figure("The belief as turns pass", caption, partial(_draw_belief, marks), (7, 2.8))
 
 
@@ -58,7 +62,12 @@ def _critic(runs: Runs) -> Iterator[Exhibit]:
 
 def _methods(name: str, runs: Runs) -> Iterator[Exhibit]:
     arms = dict.fromkeys(run.unit.variant for run in runs if run.unit.experiment == name)
-    rows = [[arm, *(f"{round(runs.mean(name, arm, key), 2):g}" for key in COLUMNS)] for arm in arms]
+    rows = []
+    for arm in arms:
+        with suppress(NotRun):
+            rows.append([arm, *(f"{round(runs.mean(name, arm, key), 2):g}" for key in COLUMNS)])
+    if not rows:
+        return
     caption = "A model plays the user, and a model scores. Uncertainty needs two hypotheses."
     yield Table(f"Methods on {name}", caption, ["method", *COLUMNS.values()], rows)
 

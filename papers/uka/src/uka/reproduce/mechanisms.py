@@ -74,11 +74,10 @@ def _balanced(sizes: Mechanisms, context: Context) -> list[Scenario]:
     (folder,) = context.data.values()
     found = [*read_scenarios(folder / "test.jsonl"), *read_scenarios(folder / "train.jsonl")[::-1]]
     long = [s for s in found if sum(line.by_user for line in _messages(s)) >= sizes.messages]
-    return [
-        each
-        for pair in itertools.product(*LABELS.values())
-        for each in [s for s in long if (s.problem, s.emotion) == pair][: sizes.each_pair]
-    ]
+    pairs = itertools.product(*LABELS.values())
+    groups = [[s for s in long if (s.problem, s.emotion) == pair] for pair in pairs]
+    count = min(sizes.each_pair, *map(len, groups))
+    return [each for group in groups for each in group[:count]]
 
 
 def _by_message(scenarios: Sequence[Scenario], count: int) -> list[tuple[list[Line], ...]]:
@@ -130,6 +129,18 @@ def written_hypotheses(job: Probing, context: Context) -> Outcome:
         beliefs = mind.update(dialogues, beliefs, seed)
         likeliest = [" ".join(each.best(1).hypotheses) for each in beliefs]
         scores.append(embed(likeliest) @ embed(_sentences()).T)
+    return _marks(scenarios, scores)
+
+
+def own_words(job: Probing, context: Context) -> Outcome:
+    """The control, with no belief: the label nearest to all that the seeker has said."""
+    scenarios = _balanced(job.mechanisms, context)
+    embed = models.embedder(job.mechanisms.embedder, context)
+    scores = [
+        embed([" ".join(line.text for line in each if line.by_user) for each in dialogues])
+        @ embed(_sentences()).T
+        for dialogues in _by_message(scenarios, job.mechanisms.messages)
+    ]
     return _marks(scenarios, scores)
 
 

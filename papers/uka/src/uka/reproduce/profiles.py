@@ -5,15 +5,15 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from icml26.harness import Profile
+from icml26.pinned import FLAN_BASE, SMOLLM_135M, SMOLLM_360M
 from icml26.settings import Settings
 from uka.agent import Manner
 from uka.defaults import EMBEDDERS, Feedback, Language, Method
 from uka.learning import Course
 from uka.voice import Speech
 
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
-LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
-FLAN_BASE = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
+SMALL = SMOLLM_135M
+LARGER = SMOLLM_360M
 MINIATURE = "miniature"
 """A model with random weights."""
 
@@ -31,6 +31,8 @@ class Talks(Settings):
     embedder: str = EMBEDDERS[Language.en]
     agent: Manner = Manner()
     course: Course = Course()
+    learning_together: PositiveInt = 5
+    """Training dialogues in step: few, so that later ones begin with what earlier ones learnt."""
 
 
 class Contest(Settings):

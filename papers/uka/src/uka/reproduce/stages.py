@@ -18,9 +18,11 @@ from uka.reproduce.profiles import MINIATURE, Config
 
 DATASETS = {"example": EXAMPLE, "esconv": ESCONV, "sentient": SENTIENT}
 MECHANISMS, GIVEN, WRITTEN, CRITIC = "mechanisms", "given", "written", "critic"
+SAID = "words"
 PROBES = {
     GIVEN: mechanisms.given_hypotheses,
     WRITTEN: mechanisms.written_hypotheses,
+    SAID: mechanisms.own_words,
     CRITIC: mechanisms.critic_ratings,
 }
 
