@@ -27,7 +27,7 @@ space   := $(subst ,, )
 MIRRORS := $(wildcard ../shared/data /usr/share/datasets)
 export ICML26_DATA_MIRROR ?= $(subst $(space),:,$(abspath $(MIRRORS)))
 
-.PHONY: help reproduce reproduce-all record test lint bench site dist constraints
+.PHONY: help reproduce reproduce-all record test lint bench site dist install-check constraints
 .NOTPARALLEL:
 .SECONDARY:
 
@@ -37,9 +37,10 @@ help: ## list the targets
 reproduce: .venv/installed-$(PAPER) ## PAPER=<name> [PROFILE=laptop] [ARGS=...]: test a paper's claims
 	@$(BIN)/$(PAPER) reproduce --profile $(PROFILE) $(ARGS)
 
-reproduce-all: ## every paper in turn, going on past a failure
-	@status=0; for paper in $(ALL_PAPERS); do \
-	  $(MAKE) --no-print-directory reproduce PAPER=$$paper || status=1; done; exit $$status
+reproduce-all: .venv/installed-shared ## every paper in turn, going on past a failure; run it again to resume
+	@for paper in $(PAPERS); do \
+	  $(MAKE) --no-print-directory reproduce PAPER=$$paper || paper=$$paper:failed; \
+	  ended="$$ended $$paper"; done; echo; $(BIN)/python -m icml26.summary $(PROFILE) $$ended
 
 record: .venv/installed-$(PAPER) ## PAPER=<name> [PROFILE=laptop]: run, copy to results/, update the READMEs
 	$(BIN)/$(PAPER) reproduce --profile $(PROFILE) --strict
@@ -65,6 +66,9 @@ dist: $(UV) ## wheels and source archives, in dist/
 	rm -rf dist
 	for project in shared . $(ALL_PAPERS:%=papers/%); do \
 	  ICML26_PIN_SIBLINGS=1 $(UV) build --quiet --no-sources --out-dir dist $$project || exit 1; done
+
+install-check: dist ## [PAPER=<name>]: install alone from the path and the wheels, and run smoke; then all together
+	.tools/bin/python tests/install_check.py $(PAPERS)
 
 constraints: $(UV) ## add new dependencies to constraints.txt; ARGS=--upgrade moves the old ones
 	ICML26_PIN_SIBLINGS=1 $(UV) pip compile --quiet --no-header --no-annotate $(SOURCES) $(ARGS) \

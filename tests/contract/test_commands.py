@@ -103,14 +103,24 @@ def test_every_command_has_help_and_json(paper):
         assert any("--json" in parameter.opts for parameter in entry.params), name
 
 
-def test_mirrored_data_matches_its_declared_checksum(paper):
+def test_the_same_thing_has_the_same_flag(paper):
+    app = importlib.import_module(f"{package(paper).name}.cli").app
+    pairs = ({"--out", "-o"}, {"--model", "-m"})
+    synonyms = {"--output", "--lr", "--batch", "--embedder", "--hits", "--top-k", "--workers"}
+    for name, entry in typer.main.get_command(app).commands.items():
+        for flags in (set(parameter.opts) for parameter in entry.params):
+            assert all(pair <= flags or not pair & flags for pair in pairs), (name, flags)
+            assert not flags & synonyms, name
+
+
+def test_mirrored_data_matches_its_declared_checksum():
     mirrors = filter(None, os.environ.get("ICML26_DATA_MIRROR", "").split(os.pathsep))
     present = {entry.name for mirror in mirrors for entry in Path(mirror).glob("*")}
-    datasets = [d for d in catalogue.load_reproduction(paper).datasets if d.name in present]
-    if not datasets:
+    declared = (each for paper in PAPERS for each in catalogue.load_reproduction(paper).datasets)
+    if not (datasets := {each for each in declared if each.name in present}):
         pytest.skip("no data mirror")
     for dataset in datasets:
-        assert dataset.sha256 in (None, fetch(dataset).sha256)
+        assert dataset.sha256 in (None, fetch(dataset).sha256), dataset.name
 
 
 def test_icml26_lists_fetches_and_verifies(paper, command, tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ import pytest
 
 
 def mirrored(name):
-    """A file or folder in one of the mirrors. Without it, the test is skipped."""
+    """The first file or folder in the mirrors that matches. Without it, the test is skipped."""
     for mirror in filter(None, os.environ.get("ICML26_DATA_MIRROR", "").split(os.pathsep)):
-        if (path := Path(mirror, name)).exists():
+        for path in sorted(Path(mirror).glob(name)):
             return path
     pytest.skip(f"no data mirror has {name}")

@@ -11,10 +11,10 @@ from autagent import Clip, Question
 from autagent.defaults import Hearing
 from autagent.outcomes import Outcomes
 from autagent.reasoners import Case, LocalListener, load_reasoner
-from autagent.reproduce.profiles import FLAN_SMALL
 from autagent.strategies import by_prompt
 from autagent.tools.toolbox import Toolbox, kept_outcomes
 from icml26.llm.miniature import save_miniature
+from icml26.pinned import FLAN_SMALL
 
 TEMPLATE = (
     "{% for part in messages[0]['content'] %}{% if part['type'] == 'audio' %}"

@@ -11,7 +11,6 @@ from mirror import mirrored
 
 from autagent import Clip, tool
 from autagent.clip import RATE
-from autagent.reproduce.profiles import WHISPER_TINY
 from autagent.sets.music import tune
 from autagent.sets.recordings import conversation
 from autagent.tagging import labelled_clips, load_tagger, train_tagger
@@ -19,6 +18,7 @@ from autagent.tools import music, sounds, speakers
 from autagent.tools.toolbox import Failure, Kit, Toolbox
 from autagent.tools.transcript import Transcriber
 from icml26.audio import Sound, read_audio
+from icml26.pinned import WHISPER_TINY
 
 CADENCE = [(2, "major"), (7, "major"), (9, "major"), (2, "major")]
 

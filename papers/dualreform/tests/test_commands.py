@@ -73,7 +73,7 @@ def test_rewrite_takes_messages_or_a_log_and_guards_spreadsheets(run, served):
     Path("log.jsonl").write_text(
         json.dumps({"id": 1, "messages": [{"role": "user", "content": "=1+1"}]})
     )
-    run("rewrite", MODEL, "--from", "log.jsonl", "-o", "out.csv")
+    run("rewrite", MODEL, "--log", "log.jsonl", "-o", "out.csv")
     assert Path("out.csv").read_text() == "id,query,rewrite\n1_1,'=1+1,'=1+1 =1+1\n"
 
 

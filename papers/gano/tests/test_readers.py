@@ -2,13 +2,12 @@
 
 import gzip
 import io
-import os
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 import trimesh
+from mirror import mirrored
 
 from gano.commands.examples import naca
 from gano.readers import meshes, outlines
@@ -37,13 +36,6 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
-
-
-def mirrored(name):
-    for mirror in filter(None, os.environ.get("ICML26_DATA_MIRROR", "").split(os.pathsep)):
-        if Path(mirror, name).exists():
-            return Path(mirror, name)
-    pytest.skip("no data mirror")
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@
 
 import gzip
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
+from mirror import mirrored
 
 from icml26.errors import UserError
 from icml26.records import Record
@@ -39,12 +39,6 @@ GRAPHS = {
     "graph.ttl": b"\xef\xbb\xbf" + TURTLE.encode(),
     "graph.nt": N_TRIPLES.encode(),
 }
-
-
-def mirrored(name):
-    folders = filter(None, os.environ.get("ICML26_DATA_MIRROR", "").split(os.pathsep))
-    found = [path for folder in folders for path in Path(folder).glob(name)]
-    return found[0] if found else pytest.skip("no data mirror")
 
 
 @pytest.mark.parametrize("name", GRAPHS)

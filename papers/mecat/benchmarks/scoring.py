@@ -19,7 +19,7 @@ import numpy as np
 
 from icml26 import log
 from icml26.harness.environment import hardware, usable_cores
-from mecat_bench.defaults import MINILM
+from icml26.pinned import MINILM
 from mecat_bench.references import read_references
 from mecat_bench.tasks import ASPECTS, CAPTION_SUBTASKS
 from mecat_bench.writers import write_rows

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from icml26.pinned import MINILM
 from mecat_bench import Scorer
-from mecat_bench.defaults import MINILM
 from mecat_bench.references import read_references
 
 

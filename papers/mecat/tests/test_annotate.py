@@ -13,6 +13,7 @@ from chat_server import chat_server, completion, failure
 
 from icml26.audio import Sound
 from icml26.llm import Reply
+from icml26.pinned import MINILM, WHISPER_TINY
 from mecat_bench.annotation.evidence import Clip, Finding
 from mecat_bench.annotation.filters import clap_matcher, load_filters
 from mecat_bench.annotation.mentions import Mentions
@@ -22,11 +23,10 @@ from mecat_bench.annotation.tagger import Tagger
 from mecat_bench.annotation.tagger_training import held_out, labelled_folders, train_tagger
 from mecat_bench.annotation.writing import THINK, Brief, Draft
 from mecat_bench.clips import RATE, read_clip
-from mecat_bench.defaults import MINILM, NLI
+from mecat_bench.defaults import NLI
 from mecat_bench.example import write_sounds
 from mecat_bench.recipes import TaggerRecipe
 from mecat_bench.references import read_references
-from mecat_bench.reproduce.profiles import WHISPER_TINY
 
 NOISE = Sound(np.random.default_rng(0).normal(0, 0.1, 10 * RATE).astype(np.float32), RATE)
 DOG = Brief(

@@ -8,13 +8,13 @@ from transformers import ASTConfig, ASTFeatureExtractor, ASTForAudioClassificati
 from icml26.audio import Sound
 from icml26.data import DataUnavailable, fetch
 from icml26.data.common import COMMON_VOICE
+from icml26.pinned import WHISPER_TINY
 from mecat_bench.annotation.acoustics import acoustics_expert, bandwidth, reverberation_time
 from mecat_bench.annotation.evidence import Clip
 from mecat_bench.annotation.music import music_expert
 from mecat_bench.annotation.speech import SpeechExpert, Transcript, median_pitch
 from mecat_bench.annotation.tagger import Tagger, perspectives_of, windows_of
 from mecat_bench.clips import RATE, read_clip
-from mecat_bench.reproduce.profiles import WHISPER_TINY
 
 TIMES = np.arange(8 * RATE) / RATE
 NOISE = np.random.default_rng(0).normal(size=len(TIMES))

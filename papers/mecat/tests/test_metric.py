@@ -14,8 +14,8 @@ from pycocoevalcap.cider.cider import Cider
 from sentence_transformers import SentenceTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from icml26.pinned import MINILM
 from mecat_bench import Scorer, date, metric, weighting
-from mecat_bench.defaults import MINILM
 from mecat_bench.reproduce.overlap import bleu, cider, words
 from mecat_bench.tasks import CAPTION_SUBTASKS
 from mecat_bench.weighting import soft_idf, token_weights, unit_rows

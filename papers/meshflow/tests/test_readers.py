@@ -1,13 +1,12 @@
 """Every format, written by another library or by hand, must give the same case."""
 
 import json
-import os
-from pathlib import Path
 
 import h5py
 import meshio
 import numpy as np
 import pytest
+from mirror import mirrored
 from tfrecord.writer import TFRecordWriter
 
 from icml26 import UserError
@@ -257,11 +256,7 @@ def test_runs_on_one_mesh_stay_on_one_side_of_the_split(turning, tmp_path):
     ],
 )
 def test_real_solver_output(name, shapes):
-    mirrors = filter(None, os.environ.get("ICML26_DATA_MIRROR", "").split(os.pathsep))
-    folder = next((Path(m, name) for m in mirrors if Path(m, name).is_dir()), None)
-    if folder is None:
-        pytest.skip("no data mirror")
-    cases = read_cases(folder)
+    cases = read_cases(mirrored(name))
     for case, expected in zip(cases, shapes, strict=True):
         assert {field: case.fields[field].shape for field in expected} == expected
         assert np.array_equal(case.stacked(list(expected)), cases[0].stacked(list(expected)))

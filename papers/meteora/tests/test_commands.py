@@ -1,14 +1,12 @@
 """The tool commands, as a user runs them."""
 
 import json
-import os
-import subprocess
-import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 from chat_server import chat_server, completion
+from processes import on_two_processes
 from safetensors.numpy import load_file
 
 from meteora import Index
@@ -192,16 +190,9 @@ def test_the_documents_that_chose_the_epoch_count_as_seen(run, questions, miniat
 
 
 def test_tuning_runs_in_two_processes(run, questions, miniature):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2", "--standalone"]
     tuning = ["tune", questions, "--model", miniature, "--chunk-words", "15", "--limit", "3"]
     options = ["--rationales", "16", "--epochs", "2", "--device", "cpu", "-o", "tuned", "--json"]
-    done = subprocess.run(
-        [*launch, "--local-addr=127.0.0.1", "-m", "meteora", *tuning, *options],
-        env={**os.environ, "OMP_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert len(json.loads(done.stdout)["epochs"]) == 2  # one report, from the first process
+    printed = on_two_processes("meteora", *tuning, *options)
+    assert len(json.loads(printed)["epochs"]) == 2  # one report, from the first process
     weights = load_file("tuned/adapter/adapter_model.safetensors")
     assert all(value.any() for name, value in weights.items() if "lora_B" in name)

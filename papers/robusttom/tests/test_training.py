@@ -1,12 +1,10 @@
 import math
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
 import torch
 from PIL import Image
+from processes import on_two_processes
 
 from icml26.checkpoints import TuningCheckpoint
 from icml26.fitting import Course
@@ -168,19 +166,9 @@ def test_a_resumed_run_ends_as_a_whole_one(tmp_path, monkeypatch):
 def test_two_processes_reinforce_together(tmp_path):
     save_policy(guessing(Method.rft), tmp_path / "start", Saved(terse=True))
     write_items(tmp_path / "items.jsonl", ITEMS)
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-    ]
-    train = "--nproc_per_node=2 -m robusttom train items.jsonl --base start -o end --method rft"
+    train = ["train", tmp_path / "items.jsonl", "--base", tmp_path / "start", "--method", "rft"]
     settings = "--device cpu --set course.steps=30 --set course.batch=8 --set course.rate=0.001"
-    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    subprocess.run(
-        [*launch, *train.split(), *settings.split()], cwd=tmp_path, env=environment, check=True
-    )
+    on_two_processes("robusttom", *train, "-o", tmp_path / "end", *settings.split())
     history = Source.find(tmp_path / "end").saved.history
     assert min(step["accuracy"] for step in history[:3]) < 0.75 < 0.9 < history[-1]["accuracy"]
 

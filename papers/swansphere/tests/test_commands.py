@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 import torch
+from mirror import mirrored
 from PIL import Image
 
 from icml26 import fitting, llm
@@ -151,10 +151,7 @@ def test_every_format_gives_the_same_caption(run):
 
 
 def test_the_real_recordings_are_read_in_their_own_channel_order(run):
-    mirrors = os.environ.get("ICML26_DATA_MIRROR", "").split(os.pathsep)
-    files = [path for each in mirrors for path in Path(each).glob("ambisonic-recordings/*.ogg")]
-    if not files:
-        pytest.skip("no mirror holds ambisonic-recordings")
+    files = list(mirrored("ambisonic-recordings/*.ogg").parent.glob("*.ogg"))
     for path in files:
         w, y, z, x = soundfile.read(path)[0].T[:4]
         points = run("caption", path, "--format", "n3d")["waypoints"]

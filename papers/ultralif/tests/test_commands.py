@@ -1,9 +1,5 @@
 import json
-import os
 import shutil
-import socket
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +8,7 @@ import pytest
 import safetensors.torch
 import torch
 from PIL import Image
+from processes import on_two_processes
 
 from icml26.harness import reproduce
 from ultralif import cli, toy_data
@@ -154,16 +151,7 @@ def test_two_processes_train_the_model_that_one_does(ultralif, pictures):
     arguments = ["train", pictures, "--batch-size", "25", "--epochs", "3", "--sparsity", "0.1"]
     arguments += ["--device", "cpu", "--json", "-o"]
     alone = as_json(ultralif(*arguments, "one"))
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    launch += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "ultralif"]
-    loopback = {**os.environ, "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]}
-    done = subprocess.run(
-        [*launch, *arguments, "two"], env=loopback, capture_output=True, text=True
-    )
-    shared = as_json((done.returncode, done.stdout, done.stderr))
+    shared = json.loads(on_two_processes("ultralif", *arguments, "two"))
     assert shared["processes"] == 2
     assert shared["epochs"][-1]["loss"] == pytest.approx(alone["epochs"][-1]["loss"], rel=1e-4)
     weights = [safetensors.torch.load_file(f"{name}/model.safetensors") for name in ("one", "two")]

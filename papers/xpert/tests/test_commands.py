@@ -4,6 +4,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
+from processes import on_two_processes
+from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from icml26.errors import UserError
@@ -45,6 +48,20 @@ def test_from_a_mixture_to_compared_curves(run, command, app):
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
     assert run(*f"train ours-trained prose.txt -o more {BRIEF}".split())["curve"][0][0] == 192
     assert "another validation text" in command(app, "compare", "ours-trained", "more")[2]
+
+
+@pytest.mark.usefixtures("inputs")
+def test_two_processes_train_the_language_model_that_one_does(run):
+    training = f"train start prose.txt sums.txt {BRIEF} --device cpu -o".split()
+    run("profile", "moe", *DOMAINS.split())
+    run("extract", "profile.json")
+    run("init", "knowledge.safetensors", "--config", "target.json", "-o", "start")
+    alone = run(*training, "one")["curve"]
+    together = json.loads(on_two_processes("xpert", *training, "two", "--json"))["curve"]
+    assert alone[-1][1] < alone[0][1]
+    torch.testing.assert_close(together, alone, atol=1e-4, rtol=0)
+    weights = (load_file(f"{name}/model.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(*weights, atol=1e-3, rtol=0)
 
 
 @pytest.mark.usefixtures("inputs")

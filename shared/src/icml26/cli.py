@@ -78,6 +78,18 @@ def paper_app(paper: str, summary: str) -> typer.Typer:
             typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable."),
         ] = None,
         jobs: Annotated[int | None, typer.Option(min=1, help="Units to run at a time.")] = None,
+        partition: Annotated[
+            str | None,
+            typer.Option("--slurm", metavar="PARTITION", help="Send each unit there as a job."),
+        ] = None,
+        requests: Annotated[
+            list[str] | None,
+            typer.Option(
+                "--slurm-set",
+                metavar="KEY=VALUE",
+                help="A job's minutes, cpus, gigabytes, account, qos or constraint; repeatable.",
+            ),
+        ] = None,
         strict: Annotated[
             bool, typer.Option("--strict", help="Fail if an experiment could not run.")
         ] = False,
@@ -89,6 +101,7 @@ def paper_app(paper: str, summary: str) -> typer.Typer:
         """Test the paper's claims. Run it again to resume."""
         from icml26 import log
         from icml26.harness import runner, terminal
+        from icml26.harness.cluster import slurm_request
 
         reproduction = load_reproduction(paper)
         overrides = [*(assignments or ()), *([f"seeds={seeds}"] if seeds else ())]
@@ -101,7 +114,10 @@ def paper_app(paper: str, summary: str) -> typer.Typer:
                 terminal.print_plan(plan)
             return
         out = out or Path("runs", paper, profile.value)
-        results = runner.reproduce(reproduction, profile.value, out, overrides, device.value, jobs)
+        slurm = slurm_request(partition, requests or [])
+        results = runner.reproduce(
+            reproduction, profile.value, out, overrides, device.value, jobs, slurm
+        )
         if as_json:
             print(results.to_json(), end="")
         else:

@@ -1,6 +1,7 @@
 """The `icml26` command: the papers and their data, in one place."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,6 +50,31 @@ def list_papers(as_json: cli.JsonOption = False) -> None:
 def reproduce(context: typer.Context, paper: str) -> None:
     """Test a paper's claims. Takes the options of `PAPER reproduce`."""
     cli.run(cli.paper_app(paper, ""), ["reproduce", *context.args], name=paper)
+
+
+@app.command()
+def compare(
+    run: Annotated[Path, typer.Argument(help="A folder that `reproduce` wrote.")],
+    other: Annotated[Path | None, typer.Argument(help="[default: the recorded run]")] = None,
+    as_json: cli.JsonOption = False,
+) -> None:
+    """Say whether two runs agree, claim by claim. Fails if any claim differs."""
+    from icml26 import comparing
+
+    first = comparing.read_run(run)
+    second = comparing.read_run(other := other or comparing.recorded_like(first))
+    comparisons, changed = comparing.compare(first, second), comparing.differences(first, second)
+    if all(each.agreement == "not compared" for each in comparisons):
+        raise UserError(f"{run}: it and {other} measured no claim in common")
+    if as_json:
+        log.print_json({"claims": [each.row() for each in comparisons], "changed": changed})
+    else:
+        log.print_table(("claim", "", "this run", "the other"), [c.cells() for c in comparisons])
+        print(f"\n{comparing.tally(comparisons)}, against {log.shown(other)}")
+        if changed:
+            print(f"not the same in the two runs: {', '.join(changed)}")
+    if any(each.agreement == "differs" for each in comparisons):
+        raise typer.Exit(1)
 
 
 def _datasets(names: list[str] | None) -> list["Dataset"]:

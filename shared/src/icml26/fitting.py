@@ -60,8 +60,13 @@ def fit(
     make_optimiser: Callable[[nn.Module, Schedule], Optimizer] = adamw,
     watch: Watch | None = None,
     idle_parameters: bool = False,
+    same_draws: bool = False,
 ) -> list[float]:
-    """Train a network that is on `own_device`, in place. Returns each step's loss."""
+    """Train a network that is on `own_device`, in place. Returns each step's loss.
+
+    With `same_draws`, all processes get one generator, for a loss that draws the whole batch and
+    keeps its own share. Their number then does not change the result.
+    """
     accelerator = start_accelerator(next(network.parameters()).device.type, idle_parameters)
     rows, optimiser = rows_of(accelerator, course.batch), make_optimiser(network, course)
     losses: list[float] = []
@@ -72,7 +77,8 @@ def fit(
             watched[:] = map(tuple, notes.get("watched", ()))
     objective, saved = accelerator.prepare(_Objective(network, loss)), time.monotonic()
     for step in log.track(range(len(losses), course.steps), name):
-        value = objective(np.random.default_rng([*seed, step, rows[0]]), len(rows))
+        rng = np.random.default_rng([*seed, step, 0 if same_draws else rows[0]])
+        value = objective(rng, len(rows))
         accelerator.backward(value)
         losses.append(value.item())
         take_step(optimiser, losses[-1], step, course)

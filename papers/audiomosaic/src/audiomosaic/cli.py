@@ -174,7 +174,10 @@ def bridge(
 def describe(
     audio: Sounds,
     model: Annotated[
-        str, Option(help="A folder from bridge.  [default: the one that reproduce left]")
+        str,
+        Option(
+            "--model", "-m", help="A folder from bridge.  [default: the one that reproduce left]"
+        ),
     ] = "bridge",
     device: DeviceOption = Device.auto,
     as_json: JsonOption = False,

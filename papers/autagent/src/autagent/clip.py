@@ -1,13 +1,15 @@
 """A recording, and the analyses that tools share. Each is made once, when first asked for."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import librosa
 import numpy as np
 from librosa.filters import chroma as chroma_filters
+from librosa.filters import mel as mel_filters
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from icml26.audio import Sound, read_audio
 
@@ -18,6 +20,14 @@ SILENT_DB, ACTIVE_RANGE_DB = -70.0, 30.0
 PITCH_RANGE, LEAST_PERIODICITY = (55.0, 1800.0), 0.4
 
 Floats = NDArray[np.float32]
+
+
+@cache
+def _filters(kind: str) -> csr_array:
+    """Sparse, as a dense product leaves BLAS's threads spinning against those of torch."""
+    if kind == "mel":
+        return csr_array(mel_filters(sr=RATE, n_fft=FRAME, n_mels=BANDS))
+    return csr_array(chroma_filters(sr=RATE, n_fft=FRAME, ctroct=3.5, octwidth=1.2))
 
 
 class Clip:
@@ -52,14 +62,12 @@ class Clip:
     @cached_property
     def log_mel(self) -> Floats:
         """Decibels below the strongest band, down to −80, (64, frames)."""
-        bands = librosa.feature.melspectrogram(S=self.spectrogram**2, sr=RATE, n_mels=BANDS)
-        return librosa.power_to_db(bands, ref=np.max)
+        return librosa.power_to_db(_filters("mel") @ self.spectrogram**2, ref=np.max)
 
     @cached_property
     def chroma(self) -> Floats:
         """The strength of each pitch class from C, (12, frames)."""
-        classes = chroma_filters(sr=RATE, n_fft=FRAME, ctroct=3.5, octwidth=1.2)
-        return classes @ self.spectrogram
+        return _filters("chroma") @ self.spectrogram
 
     @cached_property
     def onsets(self) -> Floats:

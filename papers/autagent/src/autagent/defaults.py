@@ -2,7 +2,9 @@
 
 from enum import StrEnum
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+from icml26.pinned import MINILM
+
+ENCODER = MINILM
 TAGGER = "MIT/ast-finetuned-audioset-10-10-0.4593"
 WHISPER = "openai/whisper-small"
 POLICY = "music"

@@ -14,7 +14,7 @@ MODELS = "openai:<model>, a hub id or a folder."
 BenchmarkArgument = Annotated[
     Path, Argument(metavar="BENCHMARK", help="BESPOKE's download, or a folder of your own.")
 ]
-JudgeOption = Annotated[str, Option("--model", help=f"The judge: {MODELS}")]
+JudgeOption = Annotated[str, Option("--model", "-m", help=f"The judge: {MODELS}")]
 MannerOption = Annotated[
     Manner, Option(help="likelihood is for models too small to write a verdict.")
 ]
@@ -41,7 +41,7 @@ def example(folder: Path, as_json: JsonOption = False) -> None:
 def run(
     benchmark: BenchmarkArgument,
     out: Annotated[Path, Option("--out", "-o", metavar="JSONL", help="The answers.")],
-    model: Annotated[str | None, Option(help=f"The assistant: {MODELS}")] = None,
+    model: Annotated[str | None, Option("--model", "-m", help=f"The assistant: {MODELS}")] = None,
     outside: Annotated[
         Path | None, Option("--answers", help="Or another system's answers, to check and clean.")
     ] = None,

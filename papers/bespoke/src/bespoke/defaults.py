@@ -2,8 +2,10 @@
 
 from enum import StrEnum
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24"
+from icml26.pinned import MINILM, NLI_DEBERTA
+
+ENCODER = MINILM
+NLI_MODEL = NLI_DEBERTA
 KEYWORDS = "bm25"
 CONCURRENCY = 32
 

@@ -107,7 +107,7 @@ def rewrite(
         Argument(metavar="[MESSAGE...]", help="Question, answer, question and so on."),
     ] = None,
     conversations: Annotated[
-        list[Path] | None, Option("--from", metavar="FILE", help="Rewrite every turn of a log.")
+        list[Path] | None, Option("--log", metavar="FILE", help="Rewrite every turn of a log.")
     ] = None,
     out: Annotated[Path | None, Option("--out", "-o", help="Write .jsonl or .csv.")] = None,
     device: DeviceOption = Device.auto,
@@ -123,7 +123,7 @@ def rewrite(
 def search(
     model: ModelArgument,
     corpus: CorpusOption,
-    hits: Annotated[int, Option("--hits", "-k", min=1, max=1000, help="Passages to show.")] = 3,
+    hits: Annotated[int, Option("--top", min=1, max=1000, help="Passages to show.")] = 3,
     device: DeviceOption = Device.auto,
     as_json: JsonOption = False,
 ) -> None:
@@ -161,7 +161,9 @@ def pseudo_label(
     conversations: LogsArgument,
     corpus: CorpusOption,
     out: Annotated[Path, Option("--out", "-o", metavar="QRELS", help="The TREC file to write.")],
-    model: Annotated[str | None, Option(help=f"Refines the responses first. {MODELS}")] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", help=f"Refines the responses first. {MODELS}")
+    ] = None,
     references: Annotated[
         int, Option(min=1, max=1000, help="Passages a turn.")
     ] = defaults.REFERENCES,

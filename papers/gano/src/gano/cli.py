@@ -22,7 +22,12 @@ Assignments = Annotated[
 ]
 ModelName = Annotated[
     str | None,
-    Option(metavar="FOLDER", help="A trained model.  [default: the one that reproduce left]"),
+    Option(
+        "--model",
+        "-m",
+        metavar="FOLDER",
+        help="A trained model.  [default: the one that reproduce left]",
+    ),
 ]
 Out = Annotated[
     Path,

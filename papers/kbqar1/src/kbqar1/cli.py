@@ -13,7 +13,9 @@ AGENTS = "`train`'s folder, openai:<model>, or chat:<hub id or folder>"
 QUESTIONS = "JSON Lines, WebQSP, GrailQA, GraphQuestions, PathQuestion or WC2014."
 KbArgument = Annotated[Path, Argument(metavar="KB", help="A folder made by `kbqar1 load`.")]
 SomeQuestions = Annotated[Path | None, Argument(metavar="[QUESTIONS]", help=QUESTIONS)]
-ModelOption = Annotated[str, Option(help=f"{AGENTS}. `reproduce` leaves world and real.")]
+ModelOption = Annotated[
+    str, Option("--model", "-m", help=f"{AGENTS}. `reproduce` leaves world and real.")
+]
 LimitOption = Annotated[int | None, Option(min=1, help="Use only the first so many questions.")]
 SetOption = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
@@ -78,7 +80,9 @@ def ask(
 def evaluate(
     kb: KbArgument,
     questions: Annotated[Path, Argument(metavar="QUESTIONS", help=QUESTIONS)],
-    model: Annotated[str, Option(help=f"{AGENTS}; or gold, to run the logical forms.")] = "world",
+    model: Annotated[
+        str, Option("--model", "-m", help=f"{AGENTS}; or gold, to run the logical forms.")
+    ] = "world",
     out: Annotated[Path | None, Option("--out", "-o", help="Write each episode as .jsonl.")] = None,
     limit: LimitOption = None,
     assignments: SetOption = None,

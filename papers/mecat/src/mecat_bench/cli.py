@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from icml26 import cli
 from icml26.cli import Device, DeviceOption, JsonOption, SeedOption
+from icml26.pinned import MINILM
 from mecat_bench import defaults
 from mecat_bench.tasks import ASPECTS, DOMAINS
 
@@ -144,7 +145,12 @@ def annotate(
     audio: Audio,
     out: Annotated[Path, Option("--out", "-o", metavar="FOLDER", help="A new folder to write.")],
     model: Annotated[
-        str, Option(help="The language model that writes: a hub id, a folder or openai:<model>.")
+        str,
+        Option(
+            "--model",
+            "-m",
+            help="The language model that writes: a hub id, a folder or openai:<model>.",
+        ),
     ],
     tagger: Annotated[
         str, Option(metavar="MODEL", help="An AudioSet classifier, or what train-tagger wrote.")
@@ -206,7 +212,7 @@ def train(
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="FOLDER", help="[default: where score finds it]")
     ] = None,
-    encoder: Annotated[str, Option(metavar="MODEL", help="The text encoder.")] = defaults.MINILM,
+    encoder: Annotated[str, Option(metavar="MODEL", help="The text encoder.")] = MINILM,
     epochs: Annotated[int, Option(min=1, help="Passes over the captions.")] = 2,
     learning_rate: Annotated[float, Option(help="Use about 2e-5 for BERT-base.")] = 2e-4,
     seed: SeedOption = 0,

@@ -1,7 +1,6 @@
 """The models that the commands use unless told otherwise."""
 
 ENCODER = "sentence-transformers/paraphrase-TinyBERT-L6-v2"  # the one that δ was set for
-MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 TAGGER = "MIT/ast-finetuned-audioset-10-10-0.4593"
 TAG_THRESHOLD = 0.3
 WHISPER = "openai/whisper-small"

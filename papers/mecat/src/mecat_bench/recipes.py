@@ -2,8 +2,9 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from icml26.pinned import MINILM
 from icml26.settings import Settings
-from mecat_bench.defaults import MINILM, WHISPER_BASE
+from mecat_bench.defaults import WHISPER_BASE
 
 
 class DetectorRecipe(Settings):

@@ -14,7 +14,12 @@ BenchmarksArgument = Annotated[
     list[Path], Argument(metavar="BENCHMARK...", help="LegalBench-RAG, QASPER or FinQA JSON.")
 ]
 ModelOption = Annotated[
-    str, Option(help=f"Writes the rationales. {NAMES}; `tune`'s folder; or reproduced:legal.")
+    str,
+    Option(
+        "--model",
+        "-m",
+        help=f"Writes the rationales. {NAMES}; `tune`'s folder; or reproduced:legal.",
+    ),
 ]
 WriterOption = Annotated[
     str | None, Option(help=f"Answers and verifies. {NAMES}.  [default: --model, untuned]")
@@ -112,7 +117,7 @@ def tune(
     benchmarks: BenchmarksArgument,
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The folder to write.")],
     model: Annotated[
-        str, Option(help="A causal model's hub id or folder.")
+        str, Option("--model", "-m", help="A causal model's hub id or folder.")
     ] = defaults.LANGUAGE_MODEL,
     encoder: EncoderOption = defaults.ENCODER,
     chunk_words: WordsOption = defaults.CHUNK_WORDS,

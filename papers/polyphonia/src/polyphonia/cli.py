@@ -12,7 +12,7 @@ from polyphonia.names import AUDIOLDM2, CLAP, DEFAULT_MODEL, Method, Preset, Pri
 BackboneName = Annotated[
     str | None,
     Option(
-        "--backbone",
+        "--model",
         "-m",
         help=f"A folder from train-backbone, or an AudioLDM2.  [default: {AUDIOLDM2} on a GPU, "
         "and otherwise the model that reproduce left]",
@@ -119,7 +119,7 @@ def train_backbone(
 
 @app.command()
 def instruments(
-    model: Annotated[str, Option("--backbone", "-m", help="A laptop model.")] = DEFAULT_MODEL,
+    model: Annotated[str, Option("--model", "-m", help="A laptop model.")] = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
     """List the instruments that a laptop model has learnt."""

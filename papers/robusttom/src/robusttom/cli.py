@@ -127,7 +127,7 @@ def train(
 @app.command()
 def evaluate(
     data: DataArgument,
-    model: Annotated[str, Option(help=f"{MODELS} Or openai:<model>.")] = "text",
+    model: Annotated[str, Option("--model", "-m", help=f"{MODELS} Or openai:<model>.")] = "text",
     out: Annotated[Path | None, Option("--out", "-o", metavar="JSONL", help="Every reply.")] = None,
     thinking: ThinkingOption = None,
     max_tokens: TokensOption = None,
@@ -144,7 +144,7 @@ def evaluate(
 @app.command()
 def cues(
     data: DataArgument,
-    model: Annotated[str, Option(help=MODELS)] = "text",
+    model: Annotated[str, Option("--model", "-m", help=MODELS)] = "text",
     out: PageOption = None,
     examples: Annotated[int, Option(min=1, help="Heat maps on the page.")] = 6,
     thinking: ThinkingOption = None,

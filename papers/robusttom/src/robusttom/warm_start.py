@@ -15,9 +15,9 @@ from pydantic import PositiveInt
 from icml26.checkpoints import TuningCheckpoint
 from icml26.fitting import Course, fit, own_device
 from icml26.llm.tuning import fit_tokenizer, small_llama
-from icml26.muon import Muon
 from icml26.settings import Settings
 from robusttom.items import Item
+from robusttom.muon import Muon
 from robusttom.policy import Policy, Sample
 from robusttom.prompts import model_reply, prompt_for
 from robusttom.stories.corpus import Part

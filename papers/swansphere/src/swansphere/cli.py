@@ -55,7 +55,7 @@ def generate(
 def caption(
     foa: Annotated[Path, Argument(help="An ambisonic sound file or video, of any length.")],
     plot: Annotated[
-        Path | None, Option("--plot", "-o", help="[default: <name>-trajectory.png, here]")
+        Path | None, Option("--out", "-o", help="The plot.  [default: <name>-trajectory.png, here]")
     ] = None,
     label: Annotated[str, Option(help="What the sound is.")] = "sound",
     format: FormatOption = None,

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
+from icml26.pinned import FLAN_SMALL
 from icml26.settings import Settings
 from swansphere.codec import Codec
 
@@ -42,7 +43,7 @@ class Design(Settings):
     rows: int = Field(default=32, ge=8, multiple_of=4)
     """Of a frame, which is twice as wide."""
     image_encoder: str = LEARNT
-    text_encoder: str = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
+    text_encoder: str = FLAN_SMALL
     embedding: PositiveInt = 64
     """Of SVAC's shared space."""
     sizes: Sizes = Sizes()

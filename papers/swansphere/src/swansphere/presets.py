@@ -1,5 +1,6 @@
 """Sizes and schedules for `train`."""
 
+from icml26.pinned import FLAN_BASE
 from icml26.settings import Settings
 from swansphere.codec import Codec
 from swansphere.design import Design, Sampling, Sizes
@@ -33,7 +34,7 @@ PRESETS = {
             codec=Codec(rate=44_100, hop=2048, bands=104, zones=8),
             rows=512,
             image_encoder="microsoft/resnet-50",
-            text_encoder="google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+            text_encoder=FLAN_BASE,
             embedding=768,
             sizes=Sizes(width=1536, heads=24, depth=26, local_depth=10, window=54),
         ),

@@ -47,7 +47,9 @@ def extract(
     out: Annotated[Path, Option("--out", "-o", metavar="SAFETENSORS")] = Path(
         "knowledge.safetensors"
     ),
-    model: Annotated[str | None, Option(help="The profiled model, if it has moved.")] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", help="The profiled model, if it has moved.")
+    ] = None,
     experts: Annotated[
         int | None, Option(min=1, help="Of each layer.  [default: as many as a token uses]")
     ] = None,

@@ -16,6 +16,7 @@ from torch.nn.functional import cross_entropy
 from icml26.checkpoints import TuningCheckpoint
 from icml26.errors import UserError
 from icml26.fitting import Course, Watch, fit
+from icml26.launching import start_accelerator
 from icml26.onednn import speed_up
 from icml26.settings import Settings
 
@@ -94,11 +95,15 @@ def pretrain(
         raise UserError(f"a length of {length} is past the model's context of {context}")
     speed_up(model.train())
     torch.manual_seed(seed)
+    accelerator = start_accelerator(model.device.type)
+    own = slice(accelerator.process_index, None, accelerator.num_processes)
 
     def loss(rng: np.random.Generator, rows: int) -> Tensor:
-        starts = rng.integers(len(stream) - length, size=(rows, 1))
+        starts = rng.integers(len(stream) - length, size=(course.batch, 1))[own]
         if lessons:
-            taught = lessons.starts(rng, math.ceil(settings.taught_rows * rows), length)
+            taught = lessons.starts(rng, math.ceil(settings.taught_rows * course.batch), length)[
+                own
+            ]
             starts = np.concatenate([starts, taught.clip(max=len(stream) - length - 1)])
         places = starts + np.arange(length + 1)
         ids = torch.from_numpy(stream[places]).long().to(model.device)
@@ -113,5 +118,5 @@ def pretrain(
         return mean_loss(model, validation, course.batch)
 
     watch, first = Watch(max(1, course.steps // settings.points), measure), measure()
-    fit(model, loss, course, "training", [seed], checkpoint, watch=watch)
+    fit(model, loss, course, "training", [seed], checkpoint, watch=watch, same_draws=True)
     return [(0, first), *((step * course.batch * length, value) for step, value in watch.values)]

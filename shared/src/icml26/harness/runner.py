@@ -16,6 +16,7 @@ from icml26.errors import UserError
 from icml26.files import atomic_folder, write_atomically
 from icml26.harness import environment
 from icml26.harness.claims import judge
+from icml26.harness.cluster import Cluster, Slurm
 from icml26.harness.report import write_reports
 from icml26.harness.reproduction import Config, Reproduction
 from icml26.harness.results import DatasetRecord, Environment, Omission, Results, RunRecord
@@ -43,23 +44,32 @@ def reproduce(
     overrides: Sequence[str] = (),
     device: str = "auto",
     jobs: int | None = None,
+    slurm: Slurm | None = None,
 ) -> Results:
     """Run or resume a profile, and write results.json, report.md and report.html into `out`."""
     start = time.perf_counter()
     config = reproduction.configure(profile, overrides)
-    device = reproduction.resolve_device(device)
+    # A login node need not have the GPU that the jobs get.
+    on_gpus = slurm and device == "cuda"
+    device = device if on_gpus else reproduction.resolve_device("cpu" if slurm else device)
     packages = environment.package_versions(reproduction.paper)
     commit = environment.commit(reproduction.paper, reproduction.package)
     code = environment.source_digest(reproduction.package) + json.dumps(packages)
     neighbours = [out.parent / name / "units" for name in reproduction.profiles]
     store = UnitStore(out / "units", device, code, neighbours)
-    jobs, threads = _parallelism(reproduction.single_threaded, device, jobs)
+    workers: Workers | Cluster
+    if slurm:
+        wanted = {"name": reproduction.paper, **slurm.parameters(device, jobs)}
+        threads = 1 if reproduction.single_threaded else slurm.cpus
+        workers, jobs = Cluster(out / "slurm", wanted, threads), jobs or 1
+        manner = f"through Slurm's {slurm.partition}"
+    else:
+        jobs, each = _parallelism(reproduction.single_threaded, device, jobs)
+        workers, manner = Workers(jobs, each), f"{jobs} at a time"
     total = len(plan(reproduction, config))
-    log.info(
-        f"{reproduction.paper}, {profile} profile: {total} units on {device}, {jobs} at a time"
-    )
+    log.info(f"{reproduction.paper}, {profile} profile: {total} units on {device}, {manner}")
 
-    with _sole_use_of(out), closing(Workers(jobs, threads)) as workers:
+    with _sole_use_of(out), closing(workers):
         store.discard_partial()
         execution = _Execution(store, workers)
         with log.progress("units", total) as advance:
@@ -80,7 +90,7 @@ def reproduce(
                 models={
                     name: revision for run in runs for name, revision in run.unit.models.items()
                 },
-                hardware=environment.hardware(device),
+                hardware=f"{manner}, device {device}" if slurm else environment.hardware(device),
             ),
             datasets=execution.dataset_records(),
             claims=[
@@ -127,7 +137,7 @@ def _sole_use_of(out: Path) -> Iterator[None]:
 class _Execution:
     """Takes units to runs: from the store where it has them, else through the workers."""
 
-    def __init__(self, store: UnitStore, workers: Workers) -> None:
+    def __init__(self, store: UnitStore, workers: Workers | Cluster) -> None:
         self.runs = Runs()
         self.reused: dict[Path, float] = {}
         self._store, self._workers = store, workers

@@ -34,7 +34,7 @@ class Trouble:
     traceback: str = ""
 
 
-def _attempt(call: Callable[[], None], threads: int | None) -> Trouble | None:
+def attempt(call: Callable[[], None], threads: int | None) -> Trouble | None:
     global _thread_pools
     _thread_pools = _thread_pools or ThreadpoolController()  # finding the libraries is slow
     try:
@@ -87,14 +87,14 @@ class Workers:
     def run(self, calls: Mapping[Key, Callable[[], None]]) -> Iterator[tuple[Key, Trouble | None]]:
         """Yield each call's key as it ends, with what went wrong, if anything."""
         if self._jobs == 1:
-            yield from ((key, _attempt(call, self._threads)) for key, call in calls.items())
+            yield from ((key, attempt(call, self._threads)) for key, call in calls.items())
             return
         waiting = list(reversed(list(calls)))
         busy: dict[Future[Trouble | None], tuple[Key, ProcessPoolExecutor]] = {}
         while waiting or busy:
             while waiting and len(busy) < self._jobs:
                 key, worker = waiting.pop(), self._idle.pop() if self._idle else self._new_worker()
-                busy[worker.submit(_attempt, calls[key], self._threads)] = key, worker
+                busy[worker.submit(attempt, calls[key], self._threads)] = key, worker
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 key, worker = busy.pop(future)
                 try:

@@ -11,10 +11,10 @@ from audiomosaic.presets import LAPTOP, SMALL, SMALL_TUNING
 from audiomosaic.pretraining import Recipe
 from audiomosaic.reproduce.datasets import DATASETS, fold_count
 from icml26.harness import Profile
+from icml26.pinned import DISTILGPT2
 
 MINIATURE = "miniature"
 """In place of a language model's name: a tiny one with random weights."""
-DISTILGPT2 = "distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa"
 
 
 class Config(Profile):

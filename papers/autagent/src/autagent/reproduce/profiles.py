@@ -7,11 +7,9 @@ from pydantic import PositiveFloat, PositiveInt
 from autagent import defaults
 from autagent.training import Training
 from icml26.harness import Profile
+from icml26.pinned import FLAN_BASE, FLAN_SMALL, WHISPER_TINY
 from icml26.settings import Settings
 
-FLAN_SMALL = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
-FLAN_BASE = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
-WHISPER_TINY = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 MINIATURE = "miniature"
 """A model with random weights."""
 OWN = "own"

@@ -8,11 +8,11 @@ from bespoke.assistant import Answering
 from bespoke.defaults import ENCODER, KEYWORDS, NLI_MODEL, Manner
 from bespoke.history import Remembering
 from icml26.harness import Profile
+from icml26.pinned import FLAN_BASE, SMOLLM_360M
 from icml26.settings import Settings
 
-FLAN_BASE = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
 FLAN_LARGE = "google/flan-t5-large@0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a"
-SMOLLM = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
+SMOLLM = SMOLLM_360M
 MINIATURE = "miniature"
 """A model with random weights."""
 

@@ -27,7 +27,7 @@ def rewrite(
     as_json: bool,
 ) -> None:
     if bool(messages) == bool(conversations):
-        raise UserError("give either the messages of one conversation, or --from FILE")
+        raise UserError("give either the messages of one conversation, or --log FILE")
     if messages:
         *history, query = map(tidy, messages)
         if len(history) % 2 or not query:
@@ -35,7 +35,7 @@ def rewrite(
                 "the messages alternate between question and answer, and end in a question"
             )
         if out:
-            raise UserError("--out goes with --from")
+            raise UserError("--out goes with --log")
         text = Rewriter.load(model, device).rewrite(query, history)
         log.finish(as_json, {"query": query, "rewrite": text}, text)
         return

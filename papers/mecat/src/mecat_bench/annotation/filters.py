@@ -21,10 +21,10 @@ from transformers import (
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel
+from icml26.pinned import MINILM
 from mecat_bench.annotation.mentions import Mentions
 from mecat_bench.annotation.settings import Thresholds
 from mecat_bench.annotation.writing import Brief, Draft
-from mecat_bench.defaults import MINILM
 from mecat_bench.encoder import SentenceEncoder, load_encoder
 from mecat_bench.references import read_references
 

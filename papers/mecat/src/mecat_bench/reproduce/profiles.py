@@ -3,6 +3,7 @@
 from pydantic import PositiveInt, field_validator
 
 from icml26.harness import Profile
+from icml26.pinned import MINILM, SMOLLM_360M, WHISPER_TINY
 from icml26.settings import Settings
 from mecat_bench import defaults
 from mecat_bench.annotation.settings import Models, Style
@@ -11,8 +12,7 @@ from mecat_bench.reproduce.datasets import BY_NAME
 
 TRAINED, MINIATURE = "trained", "miniature"
 """In place of a model's name: the tagger that the run trains, and a writer with random weights."""
-WHISPER_TINY = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
-SMOLLM = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
+SMOLLM = SMOLLM_360M
 
 
 class Source(Settings):
@@ -51,7 +51,7 @@ class Config(Profile):
 STAND_INS = "mecat-stand-ins"
 LAPTOP = Config(
     seeds=1,
-    encoder=defaults.MINILM,
+    encoder=MINILM,
     corpora={
         "mecat": Source(dataset="mecat-captions"),
         "audiocaps": Source(dataset="audiocaps-clotho", path="audiocaps_test.csv"),
@@ -74,7 +74,7 @@ LAPTOP = Config(
 PROFILES = {
     "smoke": Config(
         seeds=1,
-        encoder=defaults.MINILM,
+        encoder=MINILM,
         corpora={"stand-ins": Source(dataset=STAND_INS, path="references.jsonl")},
         separation_clips=8,
         judgements={"stand-ins": Source(dataset=STAND_INS, path="stand_in_eval.json")},

@@ -8,6 +8,7 @@ from typing import Any
 from icml26.data import Dataset
 from icml26.harness import Context, Outcome, Runs, Unit
 from icml26.hub import versions
+from icml26.pinned import MINILM
 from icml26.settings import Settings
 from mecat_bench import defaults
 from mecat_bench.reproduce import jobs
@@ -15,7 +16,7 @@ from mecat_bench.reproduce.datasets import BY_NAME, TAGGER_DATA
 from mecat_bench.reproduce.profiles import MINIATURE, TRAINED, Config, Source
 from mecat_bench.reproduce.published import recompute
 
-PARAMETERS = {defaults.MINILM: 22_715_526, "google-bert/bert-base-uncased": 109_486_854}
+PARAMETERS = {MINILM: 22_715_526, "google-bert/bert-base-uncased": 109_486_854}
 
 
 class Job(Settings):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from icml26.harness import Profile
+from icml26.pinned import FLAN_BASE, SMOLLM_135M
 from icml26.settings import Settings
 from meteora import defaults
 from meteora.dpo import DpoSettings
@@ -14,8 +15,8 @@ from meteora.reproduce.splits import Part
 
 MINIATURE = "miniature"
 """In place of a language model's name: a tiny one with random weights."""
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
-FLAN = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
+SMOL = SMOLLM_135M
+FLAN = FLAN_BASE
 LLAMA = "meta-llama/Llama-3.1-8B-Instruct"
 
 

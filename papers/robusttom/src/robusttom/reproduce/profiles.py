@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from icml26.fitting import Course
 from icml26.harness import Profile
+from icml26.pinned import SMOLLM_135M
 from icml26.settings import Settings
 from robusttom.datasets import REAL
 from robusttom.grpo import Rollouts
@@ -14,7 +15,7 @@ from robusttom.warm_start import WarmStart
 
 SHIFTS = ("clean/test", "clean/higher-orders", "clean/unseen-domain", "clean/counterfactual")
 GENERATED = ("clean/train", "prone/train")
-SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
+SMOLLM = SMOLLM_135M
 
 DataName = Annotated[str, Field(pattern=rf"^((clean|prone|frames)/[a-z-]+|{'|'.join(REAL)})$")]
 """A real set, or a variant and part of the generated stories."""

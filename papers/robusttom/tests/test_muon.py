@@ -6,7 +6,7 @@ import torch
 
 from icml26.checkpoints import TuningCheckpoint
 from icml26.fitting import Course, Watch, fit
-from icml26.muon import MOMENTUM, Muon, orthogonalised
+from robusttom.muon import MOMENTUM, Muon, orthogonalised
 
 COURSE = Course(steps=8, rate=0.01, batch=4, weight_decay=0.1)
 
