@@ -10,11 +10,11 @@ from icml26.costs import cost_of
 from icml26.data import fetch
 from icml26.data.texts import ESCONV
 from icml26.llm import load_model
+from icml26.pinned import SMOLLM_135M
 from uka import Agent, KnowledgeBase, Lesson, read_scenarios
 from uka.belief import Belief
 from uka.defaults import BATCH, Language
 from uka.lessons import Contents, write_contents
-from uka.reproduce.profiles import SMALL
 from uka.safety import Guard
 
 BELIEF = Belief(("The seeker wants advice.", "The seeker wants to be heard."), (-2, -2))
@@ -34,7 +34,9 @@ test, train = (read_scenarios(esconv / f"{split}.jsonl") for split in ("test", "
 with TemporaryDirectory() as scratch:
     folder = Path(scratch)
     knowledge = KnowledgeBase.open(folder / "new.jsonl", create=Language.en)
-    agents = [Agent(load_model(SMALL, "auto", size, cache=False), knowledge) for size in (1, BATCH)]
+    agents = [
+        Agent(load_model(SMOLLM_135M, "auto", size, cache=False), knowledge) for size in (1, BATCH)
+    ]
     dialogues = [each.recorded[:LINES] for each in test if each.recorded[LINES - 1].by_user]
     _, *rows = ([turn(agent, each) for agent in agents] for each in dialogues[: TURNS + 1])
     alone, batched = (sum(row[at][0] for row in rows) / TURNS for at in (0, 1))

@@ -1,7 +1,7 @@
-"""Faster frozen linear layers on AMD processors.
+"""Faster frozen linear layers on AMD and Intel processors.
 
-torch multiplies float32 matrices with MKL, which there takes two to three times as long as oneDNN
-does with weights packed beforehand.
+torch multiplies float32 matrices with MKL, which takes two to three times as long as oneDNN does
+with weights packed beforehand: on AMD's always, and on Intel's for the few rows of a decoding step.
 """
 
 from typing import Any
@@ -59,7 +59,7 @@ def can_pack() -> bool:
 
 
 def packing_pays() -> bool:
-    return "AMD" in processor() and can_pack()
+    return any(maker in processor() for maker in ("AMD", "Intel")) and can_pack()
 
 
 def pack_linear_layers(module: nn.Module, two_way: bool = False) -> None:

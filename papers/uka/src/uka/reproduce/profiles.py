@@ -12,8 +12,6 @@ from uka.defaults import EMBEDDERS, Feedback, Language, Method
 from uka.learning import Course
 from uka.voice import Speech
 
-SMALL = SMOLLM_135M
-LARGER = SMOLLM_360M
 MINIATURE = "miniature"
 """A model with random weights."""
 
@@ -46,10 +44,10 @@ class Mechanisms(Settings):
     """Tests on recorded dialogues. The stand-in is made of the example, to run the code."""
 
     data: Literal["real", "stand-in"] = "real"
-    each_pair: PositiveInt = 3
+    each_pair: PositiveInt = 2
     """ESConv dialogues for each pair of problem and emotion."""
-    messages: PositiveInt = 5
-    rated: PositiveInt = 70
+    messages: PositiveInt = 4
+    rated: PositiveInt = 50
     """FailedESConv dialogues."""
     critic: str
     embedder: str = EMBEDDERS[Language.en]
@@ -73,22 +71,22 @@ _SMOKE = Talks(
     agent=_TINY,
     course=Course(turns=2),
 )
-_BRIEF = Manner(contrast=False, speech=Speech(tokens=32))
+_BRIEF = Manner(contrast=False, imagined=2, lessons=3, speech=Speech(tokens=24))
 _SHORT = Talks(
     train=10,
-    test=12,
-    user=LARGER,
+    test=10,
+    user=SMOLLM_360M,
     critic=FLAN_BASE,
     agent=_BRIEF,
-    course=Course(turns=4, together=12, feedback=Feedback.critic),
+    course=Course(turns=3, together=10, feedback=Feedback.critic),
 )
 _LAPTOP = Config(
     seeds=1,
-    backbone=SMALL,
-    second=LARGER,
+    backbone=SMOLLM_135M,
+    second=SMOLLM_360M,
     contests={
-        "example": Contest(talks=_SHORT, rivals=(Method.plain,)),
         "esconv": Contest(talks=_SHORT, rivals=BASELINES),
+        "example": Contest(talks=_SHORT.model_copy(update={"train": 5}), rivals=(Method.plain,)),
     },
     mechanisms=Mechanisms(critic=FLAN_BASE, agent=_BRIEF),
 )
