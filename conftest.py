@@ -56,6 +56,12 @@ def _isolated(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _audible(monkeypatch):
+    """A command that silences its process must not silence the tests after it."""
+    monkeypatch.setattr("icml26.log._quiet", False)
+
+
 @pytest.fixture
 def command(capsys):
     """Run a typer app in this process: `command(app, *arguments)` gives (status, out, err)."""

@@ -18,7 +18,7 @@ from uka.lessons import Contents, write_contents
 from uka.safety import Guard
 
 BELIEF = Belief(("The seeker wants advice.", "The seeker wants to be heard."), (-2, -2))
-TURNS, LINES, LESSONS = 5, 6, 4000
+TURNS, LINES, LESSONS = 3, 6, 4000
 
 
 def turn(agent, dialogue):

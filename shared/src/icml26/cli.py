@@ -69,7 +69,8 @@ def paper_app(paper: str, summary: str) -> typer.Typer:
     def reproduce(
         profile: Annotated[ProfileName, typer.Option(help="The scale.")] = ProfileName.laptop,
         out: Annotated[
-            Path | None, typer.Option(help=f"Output folder.  [default: runs/{paper}/<profile>]")
+            Path | None,
+            typer.Option("--out", "-o", help=f"Output folder.  [default: runs/{paper}/<profile>]"),
         ] = None,
         seeds: Annotated[int | None, typer.Option(min=1, help="How many seeds to run.")] = None,
         device: DeviceOption = Device.auto,
