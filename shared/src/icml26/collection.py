@@ -82,7 +82,8 @@ def _datasets(names: list[str] | None) -> list["Dataset"]:
     known = {dataset.name: dataset for paper in papers.values() for dataset in paper.datasets}
     chosen: list[Dataset] = []
     for name in names or known:
-        if name in known:
+        # A name that is both a paper's and a data set's means all of the paper's.
+        if name in known and not (names and name in papers):
             chosen.append(known[name])
         elif name in catalogue.PAPERS or name in papers:
             chosen += catalogue.load_reproduction(name).datasets
