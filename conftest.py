@@ -7,6 +7,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+from icml26 import log
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -57,9 +59,9 @@ def _isolated(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _audible(monkeypatch):
+def _audible():
     """A command that silences its process must not silence the tests after it."""
-    monkeypatch.setattr("icml26.log._quiet", False)
+    log._quiet = False
 
 
 @pytest.fixture
