@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 from icml26.checkpoints import TuningCheckpoint
 from icml26.errors import UserError
 from icml26.fitting import Course, Watch, fit
-from icml26.launching import start_accelerator
+from icml26.launching import rows_of, start_accelerator
 from icml26.onednn import speed_up
 from icml26.settings import Settings
 
@@ -95,15 +95,13 @@ def pretrain(
         raise UserError(f"a length of {length} is past the model's context of {context}")
     speed_up(model.train())
     torch.manual_seed(seed)
-    accelerator = start_accelerator(model.device.type)
-    own = slice(accelerator.process_index, None, accelerator.num_processes)
+    own = rows_of(start_accelerator(model.device.type), course.batch)
 
     def loss(rng: np.random.Generator, rows: int) -> Tensor:
         starts = rng.integers(len(stream) - length, size=(course.batch, 1))[own]
         if lessons:
-            taught = lessons.starts(rng, math.ceil(settings.taught_rows * course.batch), length)[
-                own
-            ]
+            count = math.ceil(settings.taught_rows * course.batch)
+            taught = lessons.starts(rng, count, length)[own.start :: own.step]
             starts = np.concatenate([starts, taught.clip(max=len(stream) - length - 1)])
         places = starts + np.arange(length + 1)
         ids = torch.from_numpy(stream[places]).long().to(model.device)
