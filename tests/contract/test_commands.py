@@ -113,6 +113,16 @@ def test_the_same_thing_has_the_same_flag(paper):
             assert not flags & synonyms, name
 
 
+def test_an_example_replaces_nothing(paper, command, tmp_path):
+    app = importlib.import_module(f"{package(paper).name}.cli").app
+    has_example = "example" in typer.main.get_command(app).commands
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    status, _, error = command(app, "example", tmp_path)
+    assert status != 0
+    assert ("not an empty folder" in error) == has_example
+    assert list(tmp_path.iterdir()) == [notes]
+
+
 def test_mirrored_data_matches_its_declared_checksum():
     mirrors = filter(None, os.environ.get("ICML26_DATA_MIRROR", "").split(os.pathsep))
     present = {entry.name for mirror in mirrors for entry in Path(mirror).glob("*")}

@@ -7,15 +7,14 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 import torch
+from processes import accelerate, on_two_processes
 
 import audiomosaic
 from audiomosaic import index, pretraining
@@ -71,15 +70,8 @@ def test_pretraining_lists_broken_files_and_resumes(run, command, sounds, clips,
 def test_two_processes_train_what_one_does(run, sounds):
     arguments = ["pretrain", str(sounds), *TINY.split()]
     alone = run(*arguments, "-o", "one")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = ["--main_process_ip=127.0.0.1", f"--main_process_port={probe.getsockname()[1]}"]
-    # --multi_gpu is the launcher that starts several processes, with or without a GPU.
-    launch = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu", *address]
     options = ["-o", "two", "--set", "chunk=3", "--device", "cpu", "--json"]
-    printed = subprocess.check_output(
-        [*launch, "--num_processes=2", "-m", "audiomosaic", *arguments, *options],
-        env={**os.environ, "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]},
-    )
+    printed = on_two_processes("audiomosaic", *arguments, *options, launcher=accelerate)
     assert json.loads(printed)["loss"] == pytest.approx(alone["loss"], rel=1e-3)
     path = next(sounds.rglob("*.flac"))
     one, two = (audiomosaic.embed_file(Model.load(name), path) for name in ("one", "two"))
@@ -220,7 +212,7 @@ def test_format_1_gives_what_it_gave(tmp_path):
         ("describe a.flac --model model", "no language model"),
         ("import-weights a.flac -o new", "not a whole safetensors file"),
         ("import-weights model -o new", "not a ViT in timm's layout"),
-        ("example bass", "exists already"),
+        ("example bass", "not an empty folder"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(run, command, saved, sounds, arguments, cause):

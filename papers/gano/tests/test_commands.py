@@ -120,7 +120,7 @@ def test_a_model_of_format_1_gives_what_it_gave(inputs):
         ("train airfoil --data saved", "holds no"),
         ("train airfoil --data .", "training needs"),
         ("train airfoil --device mps", "no such device"),
-        ("example .", "exists already"),
+        ("example .", "not an empty folder"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(

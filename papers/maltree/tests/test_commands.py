@@ -100,7 +100,7 @@ def test_a_view_that_rules_the_distances_is_named_and_can_be_balanced(maltree, c
         ("features nowhere -o x.csv", "nowhere: no such"),
         ("train table.csv -o model", "two families"),
         ("reduce model table.csv -o x.csv", "not a model folder"),
-        ("example .", "not empty"),
+        ("example .", "not an empty folder"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(arguments, cause, maltree):

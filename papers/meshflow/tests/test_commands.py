@@ -1,11 +1,7 @@
 """The commands, as a user runs them."""
 
 import json
-import os
 import shutil
-import socket
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from processes import accelerate, on_two_processes
 from safetensors.torch import load_file
 
 from meshflow import Surrogate, checkpoints, read_case, training
@@ -195,24 +192,12 @@ def test_an_interrupted_training_resumes_and_ends_as_a_whole_one(command, result
     assert not checkpoint.exists()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="gloo's loopback interface is named for Linux")
 def test_two_processes_train_the_model_that_one_does(result):
     arguments = ["train", "data", *SMALL, "--no-multi-node", "--device", "cpu"]
     alone = result(*arguments, "-o", "one")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
-    launch += ["--num_processes=2", "--main_process_ip=127.0.0.1", f"--main_process_port={port}"]
-    done = subprocess.run(
-        [*launch, "-m", "meshflow", *arguments, "-o", "two", "--json"],
-        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
-        capture_output=True,
-        text=True,
-        timeout=300,
+    together = json.loads(
+        on_two_processes("meshflow", *arguments, "-o", "two", "--json", launcher=accelerate)
     )
-    assert done.returncode == 0, done.stderr
-    together = json.loads(done.stdout)
     assert together["processes"] == 2
     assert together["losses"] == pytest.approx(alone["losses"], rel=1e-4)
     one, two = (load_file(f"{name}/model.safetensors") for name in ("one", "two"))

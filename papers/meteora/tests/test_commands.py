@@ -90,7 +90,7 @@ def test_a_deleted_file_is_reported_until_it_is_pruned(lease, command):
         ("ask index why --html index", "must end in .html"),
         ("ask index why --model reproduced:legal", "no such model"),
         ("evaluate docs/lease.md", "lease.md: not valid JSON"),
-        ("example docs", "already exists"),
+        ("example docs", "not an empty folder"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(arguments, cause, lease, command):

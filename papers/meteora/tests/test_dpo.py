@@ -10,11 +10,11 @@ from accelerate import Accelerator
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from icml26.hub import HubModel
+from icml26.pinned import SMOLLM_135M
 from meteora.dpo import DpoSettings, ReplyScorer, add_adapter, dpo_loss, optimise, tokenise
 from meteora.examples import Example
 from meteora.preferences import Preferences, collect_preferences
 from meteora.rationales import Rationale, RationaleSettings, format_rationales, rationale_prompt
-from meteora.reproduce.profiles import SMOL
 
 PETS, RENT, LAW = "1. [Pets] a dog or a cat", "1. [Rent] nine hundred pounds a month", "1. [Law]"
 TAUGHT = Preferences(
@@ -99,7 +99,7 @@ def margin(model, group):
 
 
 def test_the_pretrained_generator_learns_the_preference():
-    model, tokenizer = adapted(SMOL)
+    model, tokenizer = adapted(SMOLLM_135M)
     group = tokenise(tokenizer, TAUGHT, 1)
     before = margin(model, group)
     settings = DpoSettings(epochs=2, learning_rate=2e-3)

@@ -9,6 +9,7 @@ from processes import on_two_processes
 from icml26.checkpoints import TuningCheckpoint
 from icml26.fitting import Course
 from icml26.llm import Sampling
+from icml26.pinned import SMOLLM_135M
 from robusttom import Item, Recipe
 from robusttom.cues import _Located, ground, heat_map
 from robusttom.defaults import Method
@@ -17,7 +18,6 @@ from robusttom.grpo import Rollouts, objective
 from robusttom.items import write_items
 from robusttom.policy import as_chat
 from robusttom.prompts import chosen, reward
-from robusttom.reproduce.profiles import SMOLLM
 from robusttom.storage import Saved, Source, save_policy
 from robusttom.training import fine_tune
 from robusttom.warm_start import WarmStart, untrained
@@ -197,7 +197,7 @@ def test_twins_are_scored_in_pairs():
 
 
 def test_a_pretrained_model_trains_with_an_adapter():
-    policy, course = Source.find(SMOLLM).load("cpu"), Course(steps=4, rate=1e-3, batch=1)
+    policy, course = Source.find(SMOLLM_135M).load("cpu"), Course(steps=4, rate=1e-3, batch=1)
     losses = fine_tune(policy, ITEMS[:1], Method.trace_sft, Recipe(course=course))
     assert losses[-1]["loss"] < losses[0]["loss"]
     assert sum(w.numel() for w in policy.parameters() if w.requires_grad) < 1e7

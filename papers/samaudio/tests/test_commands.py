@@ -3,11 +3,7 @@
 import csv
 import io
 import json
-import os
 import shutil
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +11,7 @@ import pyarrow
 import pytest
 import soundfile
 import torch
+from processes import accelerate, on_two_processes
 from pyarrow import parquet
 from transformers import DacConfig, DacModel
 
@@ -79,14 +76,9 @@ def test_training_lists_broken_files_and_resumes(run, command, example, monkeypa
 
 
 def test_two_processes_share_a_run(example, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = ["--main_process_ip=127.0.0.1", f"--main_process_port={probe.getsockname()[1]}"]
-    # --multi_gpu is the launcher that starts several processes, with or without a GPU.
-    launch = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu", *address]
     arguments = ["train", example / "songs", *TINY, "--set", "chunk=1", "-o", tmp_path / "two"]
-    printed = subprocess.check_output(
-        [*launch, "--num_processes=2", "-m", "samaudio", *arguments, "--device", "cpu", "--json"],
-        env={**os.environ, "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]},
+    printed = on_two_processes(
+        "samaudio", *arguments, "--device=cpu", "--json", launcher=accelerate
     )
     assert json.loads(printed)["steps"] == 6
     assert Separator.load(tmp_path / "two").network.exit.weight.any()

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from icml26.pinned import MINIATURE
 from swansphere import cli
 from swansphere.clips import captioned
-from swansphere.design import MINIATURE, Design, Sampling, Sizes
+from swansphere.design import Design, Sampling, Sizes
 from swansphere.model import Config, Model
 from swansphere.scenes import Simulator
 from swansphere.sounds import read_sounds, write_phrases

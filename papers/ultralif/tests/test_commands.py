@@ -110,7 +110,7 @@ def test_one_bad_file_does_not_cost_the_others_their_answers(ultralif, pictures)
         ("evaluate m mnist-5k", "is not among those trained"),
         ("evaluate m pictures --split test", "holds no samples"),
         ("predict pictures/0/0.png", "`ultralif reproduce`"),
-        ("example pictures", "already exists"),
+        ("example pictures", "not an empty folder"),
     ],
 )
 def test_bad_input_is_one_line_and_nothing_is_lost(ultralif, pictures, arguments, message):

@@ -19,13 +19,14 @@ if __name__ == "__main__":
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         data, model = Path(scratch, "digits"), Path(scratch, "model")
-        count, originals = write_example(data), list(data.rglob("*.png"))
+        write_example(data)
+        originals = list(data.rglob("*.png"))
         for copies in (1, 10):
             for path in originals:
                 for copy in range(1, copies):
                     shutil.copyfile(path, path.with_stem(f"{path.stem}-{copy}"))
             trained = cost_of("unisparse", "train", data, "-o", model, *TRAIN.split())
             profiled = cost_of("unisparse", "profile", model, data)
-            rows.append([f"{count * copies:,}", str(trained), str(profiled)])
+            rows.append([f"{len(originals) * copies:,}", str(trained), str(profiled)])
     print(f"\nunisparse train {TRAIN}; {hardware('cpu')}")
     log.print_table(("files", "train", "profile"), rows)

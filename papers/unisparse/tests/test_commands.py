@@ -4,15 +4,13 @@ import csv
 import json
 import os
 import shutil
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import nir
 import numpy as np
 import pytest
 import safetensors.torch
+from processes import accelerate, on_two_processes
 
 from icml26.samples.readers import read_data
 from unisparse.checkpoint import Checkpoint
@@ -220,19 +218,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(unisparse, arguments, cause)
 
 
 def test_two_processes_learn_and_land_together(unisparse):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = ["--main_process_ip=127.0.0.1", f"--main_process_port={probe.getsockname()[1]}"]
-    # --multi_gpu is the launcher that starts several processes, with or without a GPU.
-    launch = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu", *address]
     train = ["train", "bars.npz", "-o", "m", *SMALL, "--target-sops=1.2k", "--device=cpu", "--json"]
-    done = subprocess.run(
-        [*launch, "--num_processes=2", "-m", "unisparse", *train],
-        env={**os.environ, "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["processes"] == 2
+    assert json.loads(on_two_processes("unisparse", *train, launcher=accelerate))["processes"] == 2
     tested = unisparse("profile", "m", "bars.npz")
     assert tested["accuracy"] > 0.9
     assert tested["sops"] == pytest.approx(1200, rel=0.1)

@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 
 from icml26.errors import UserError
-from icml26.files import write_atomically
+from icml26.files import unfinished, write_atomically
 from icml26.launching import leads
 
 FORMAT = 1
@@ -93,7 +93,7 @@ def resumable(paper: str, out: Path, *run: Any) -> Iterator[TuningCheckpoint]:
     The `repr` of `run` names it, so that only the same run finds it.
     """
     digest = hashlib.sha256(repr(run).encode()).hexdigest()[:16]
-    path = out.resolve().with_name(f"{out.resolve().name}.unfinished-{digest}.safetensors")
+    path = unfinished(out, f"{digest}.safetensors")
     yield TuningCheckpoint(paper, path, {"run": digest})
     if leads():
         path.unlink(missing_ok=True)

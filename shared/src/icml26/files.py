@@ -59,6 +59,11 @@ def check_apart(out: Path, inputs: Iterable[Path | None]) -> None:
         raise UserError(f"{out}: is or holds one of the inputs; choose a new name")
 
 
+def unfinished(out: Path, run: str) -> Path:
+    """Where the run that will write `out` keeps what it needs to resume."""
+    return out.resolve().with_name(f"{out.resolve().name}.unfinished-{run}")
+
+
 def _scratch_beside(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")

@@ -9,6 +9,7 @@ from typing import Any
 
 from icml26.data.digest import folder_digest
 from icml26.errors import UserError, one_line
+from icml26.pinned import MINIATURE
 
 MODEL_FILES = r".*\.(safetensors|json|jinja)"
 
@@ -88,8 +89,12 @@ def _safe_twin(pickled: Path) -> str:
 
 
 def versions(references: Iterable[str]) -> dict[str, str]:
-    """A unit's `models`: each revision or folder's digest, with no download. Servers have none."""
-    local = (HubModel.parse(each) for each in sorted(references) if not each.startswith("openai:"))
+    """A unit's `models`: each revision or folder's digest, with no download.
+
+    Servers and miniatures have none.
+    """
+    named = (each for each in references if each != MINIATURE and not each.startswith("openai:"))
+    local = map(HubModel.parse, sorted(named))
     return {each.name: each.version() if each.is_folder else each.revision for each in local}
 
 

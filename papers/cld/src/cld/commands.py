@@ -13,7 +13,7 @@ from cld.features import FeatureExtractor
 from cld.head import STORE
 from icml26 import log
 from icml26.errors import UserError
-from icml26.files import atomic_folder
+from icml26.examples import give_example
 
 NO_SPEECH = "no speech"
 EXAMPLE_VOICES = {"train": ("m1", "f1", "m2", "f2", "m3"), "test": ("f3",)}
@@ -153,13 +153,8 @@ def evaluate(
 def example(folder: Path, as_json: bool) -> None:
     from cld.synthesiser import write_speech
 
-    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
-        raise UserError(f"{folder}: exists and is not an empty folder; choose a new name")
-    with atomic_folder(folder) as scratch:
+    def write(scratch: Path) -> None:
         for split, voices in EXAMPLE_VOICES.items():
             write_speech(scratch / split, voices)
-        count = len(sound_files(scratch))
-    if as_json:
-        log.print_json({"folder": str(folder), "clips": count})
-    else:
-        print(f"wrote {count} synthetic clips to {folder / 'train'} and {folder / 'test'}")
+
+    give_example(folder, write, "synthetic speech", as_json)

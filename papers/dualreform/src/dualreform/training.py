@@ -16,6 +16,7 @@ from dualreform.turns import Turn, answered, digest
 from icml26 import log
 from icml26.devices import torch_device
 from icml26.errors import UserError
+from icml26.files import unfinished
 from icml26.hub import HubModel
 from icml26.launching import start_accelerator
 from icml26.llm import load_model
@@ -75,7 +76,7 @@ def train(
     lessons = warm_up and [list(map(astuple, warm_up.turns)), warm_up.rewrites]
     models = [trainer.base, generator, expander, index.fingerprint()]
     run = digest([list(map(astuple, usable)), lessons, models, recipe.model_dump(), seed])
-    stages = out.resolve().with_name(f"{out.resolve().name}.unfinished-{run}")
+    stages = unfinished(out, run)
 
     latest = None
     if warm_up:

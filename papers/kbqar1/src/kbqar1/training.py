@@ -11,6 +11,7 @@ from icml26 import log
 from icml26.checkpoints import TuningCheckpoint
 from icml26.devices import torch_device
 from icml26.errors import UserError
+from icml26.files import unfinished
 from icml26.hub import HubModel
 from icml26.launching import start_accelerator
 from icml26.models import CONFIG_FILE
@@ -107,7 +108,7 @@ def train(
     asked = [(q.text, [sorted(each) for each in q.answers], q.form) for q in questions]
     inputs = [base and HubModel.parse(base).version(), teacher, episodes and episodes.read_bytes()]
     run = hashlib.sha256(repr([asked, kb.manifest, recipe, inputs, seed]).encode()).hexdigest()[:16]
-    stages = out.resolve().with_name(f"{out.resolve().name}.unfinished-{run}")
+    stages = unfinished(out, run)
     saved = Saved(rules=rules, relations=() if base else kb.manifest.relations)
 
     def checkpoint(stage: str) -> TuningCheckpoint:

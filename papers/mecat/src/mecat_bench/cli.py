@@ -256,19 +256,10 @@ def example(
     folder: Annotated[Path, Argument(help="A new folder to write.")], as_json: JsonOption = False
 ) -> None:
     """Write small files to try the other commands on."""
-    from icml26 import log
-    from icml26.files import atomic_folder
+    from icml26.examples import give_example
     from mecat_bench.example import write_example
-    from mecat_bench.writers import check_new_folder
 
-    check_new_folder(folder)
-    with atomic_folder(folder) as scratch:
-        write_example(scratch)
-    written = sorted(str(path) for path in folder.iterdir())
-    if as_json:
-        log.print_json(written)
-    else:
-        print(*written, sep="\n")
+    give_example(folder, write_example, "captions and sounds", as_json)
 
 
 def main() -> None:

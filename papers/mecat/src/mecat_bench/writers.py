@@ -24,12 +24,6 @@ def check_output(path: Path, inputs: Iterable[Path | str], suffixes: Sequence[st
     probe.unlink()
 
 
-def check_new_folder(path: Path) -> None:
-    """An earlier output may hold corrections made by hand, so it is never replaced."""
-    if path.is_file() or (path.is_dir() and any(path.iterdir())):
-        raise UserError(f"{path}: exists and is not empty; choose a new folder")
-
-
 def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     """CSV if the name says so, else JSONL."""
     if path.suffix.lower() == ".csv":

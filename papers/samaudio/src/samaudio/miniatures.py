@@ -10,9 +10,7 @@ from typing import Literal
 import torch
 
 from icml26.hub import HubModel, loading
-
-MINIATURE = "miniature"
-"""In place of an encoder's name."""
+from icml26.pinned import MINIATURE
 
 
 @contextmanager

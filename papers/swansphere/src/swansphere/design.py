@@ -8,8 +8,8 @@ from icml26.pinned import FLAN_SMALL
 from icml26.settings import Settings
 from swansphere.codec import Codec
 
-MINIATURE, LEARNT = "miniature", "learnt"
-"""In place of a pretrained text encoder: a tiny random one. In place of an image model: our own."""
+LEARNT = "learnt"
+"""In place of a pretrained image model: our own."""
 PATCH = 4
 """Latent frames in a patch. Each patch has one frame of video."""
 

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from icml26 import UserError, log
 from icml26.hub import HubModel
 from icml26.onednn import speed_up
-from swansphere.design import MINIATURE
+from icml26.pinned import MINIATURE
 
 MOST_TOKENS, BATCH = 256, 64
 

@@ -12,6 +12,7 @@ from icml26.errors import UserError
 from icml26.harness.claims import Claim
 from icml26.harness.exhibits import Exhibit
 from icml26.harness.units import Runs, Unit
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings, with_overrides
 
 
@@ -19,6 +20,9 @@ class Profile(Settings):
     """The base of a paper's config. Its profiles are instances of one subclass."""
 
     seeds: PositiveInt
+
+    def has_miniature(self) -> bool:
+        return f'"{MINIATURE}"' in self.model_dump_json()
 
 
 Config = TypeVar("Config", bound=Profile)

@@ -21,11 +21,7 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
 
 def example(folder: Path, as_json: JsonOption = False) -> None:
     """Write MNIST digits as an image folder to try things on."""
-    from icml26 import log
+    from icml26.examples import give_example
     from icml26.samples.example import write_example
 
-    count = write_example(folder)
-    if as_json:
-        log.print_json({"folder": str(folder), "images": count})
-    else:
-        print(f"wrote {count:,} images to {folder}")
+    give_example(folder, write_example, "MNIST digits", as_json)

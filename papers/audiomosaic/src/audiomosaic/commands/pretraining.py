@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -19,10 +20,10 @@ from audiomosaic.presets import preset_for
 from audiomosaic.pretraining import Recipe
 from audiomosaic.recordings import Corpus, find_audio
 from audiomosaic.spectrogram import FrontEnd
-from icml26 import UserError, log
+from icml26 import UserError
 from icml26.checkpoints import CheckpointFile
 from icml26.devices import torch_device
-from icml26.files import atomic_folder
+from icml26.examples import give_example
 from icml26.launching import leads
 from icml26.log import finish
 from icml26.settings import Settings, from_options, with_overrides
@@ -123,10 +124,4 @@ def import_weights(
 
 
 def write_example(folder: Path, as_json: bool) -> None:
-    if folder.exists():
-        raise UserError(f"{folder}: exists already; choose another name")
-    log.info("rendering instruments")
-    with atomic_folder(folder) as scratch:
-        write_instruments(scratch, phrases=1)
-    count = len(find_audio([folder]))
-    finish(as_json, {"folder": str(folder), "files": count}, f"wrote {count} clips to {folder}")
+    give_example(folder, partial(write_instruments, phrases=1), "rendered instruments", as_json)

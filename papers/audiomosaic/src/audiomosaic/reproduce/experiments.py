@@ -27,9 +27,9 @@ from audiomosaic.probing import correct, cross_validate, fit_probe
 from audiomosaic.recordings import Corpus, find_audio
 from audiomosaic.reproduce.datasets import clips_of, source_of
 from audiomosaic.reproduce.masked_autoencoder import MaskedAutoencoder
-from audiomosaic.reproduce.profiles import MINIATURE
 from audiomosaic.spectrogram import RATE, FrontEnd, audible
 from icml26.harness import Context, Outcome
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 
 MODEL_FOLDER = "model"

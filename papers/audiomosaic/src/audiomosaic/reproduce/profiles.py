@@ -11,10 +11,7 @@ from audiomosaic.presets import LAPTOP, SMALL, SMALL_TUNING
 from audiomosaic.pretraining import Recipe
 from audiomosaic.reproduce.datasets import DATASETS, fold_count
 from icml26.harness import Profile
-from icml26.pinned import DISTILGPT2
-
-MINIATURE = "miniature"
-"""In place of a language model's name: a tiny one with random weights."""
+from icml26.pinned import DISTILGPT2, MINIATURE
 
 
 class Config(Profile):

@@ -12,9 +12,10 @@ from audiomosaic.reproduce import experiments
 from audiomosaic.reproduce.datasets import DATASETS
 from audiomosaic.reproduce.experiments import Describing, Finetuning, Pretraining, Probing
 from audiomosaic.reproduce.masked_autoencoder import cheapness
-from audiomosaic.reproduce.profiles import MINIATURE, Config
+from audiomosaic.reproduce.profiles import Config
 from icml26.harness import Run, Runs, Unit
 from icml26.hub import versions
+from icml26.pinned import MINIATURE
 
 MOSAIC, RANDOM, STATISTICS = "AudioMosaic", "random encoder", "log-mel statistics"
 AUTOENCODER, PLAIN, SMALL_BATCH = "masked autoencoder", "no augmentation", "small batch"

@@ -10,7 +10,7 @@ from autagent.commands.opening import Equipment, tell_failures
 from autagent.defaults import Hearing
 from autagent.questions import check_audio, read_questions, warn_of_lookalikes
 from icml26 import log
-from icml26.files import atomic_folder, check_unused
+from icml26.examples import give_example
 from icml26.launching import leads
 from icml26.settings import with_overrides
 
@@ -27,11 +27,7 @@ class Plan:
 def example(folder: Path, as_json: bool) -> None:
     from autagent.sets.music import write_example
 
-    check_unused(folder)
-    with atomic_folder(folder) as scratch:
-        write_example(scratch)
-    name = log.shown(folder)
-    log.finish(as_json, {"folder": name}, f"{name} holds questions, their audio and labelled clips")
+    give_example(folder, write_example, "questions, their audio and labelled clips", as_json)
 
 
 def tagger(clips: Path, out: Path, seed: int, as_json: bool) -> None:

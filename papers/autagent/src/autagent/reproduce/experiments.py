@@ -16,7 +16,7 @@ from autagent.outcomes import Outcomes, Subset
 from autagent.policy import AUDIO_FEATURES, Policy, design_for, features_of, summary
 from autagent.questions import Question, read_questions
 from autagent.reasoners import load_reasoner
-from autagent.reproduce.profiles import MINIATURE, OWN, Models
+from autagent.reproduce.profiles import OWN, Models
 from autagent.scoring import is_correct
 from autagent.sets.recordings import write_recordings
 from autagent.sets.writing import LABELLED
@@ -29,6 +29,7 @@ from icml26.data.common import COMMON_VOICE, ESC10
 from icml26.embedding import Embedder
 from icml26.harness import Context, NotRun, Outcome, Run
 from icml26.llm.cache import ReplyCache
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 
 SET, TAGGER, POLICY_FOLDER = "set", "tagger", "policy"

@@ -7,11 +7,9 @@ from pydantic import PositiveFloat, PositiveInt
 from autagent import defaults
 from autagent.training import Training
 from icml26.harness import Profile
-from icml26.pinned import FLAN_BASE, FLAN_SMALL, WHISPER_TINY
+from icml26.pinned import FLAN_BASE, FLAN_SMALL, MINIATURE, WHISPER_TINY
 from icml26.settings import Settings
 
-MINIATURE = "miniature"
-"""A model with random weights."""
 OWN = "own"
 """A tagger trained on the set's labelled clips."""
 

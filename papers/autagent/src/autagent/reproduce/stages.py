@@ -9,10 +9,11 @@ from autagent.datasets import EXAMPLE, MMAR, MMAU, MUSIC
 from autagent.defaults import Reward
 from autagent.reproduce import experiments
 from autagent.reproduce.experiments import FINDINGS, TABLE, Learning, Listening, Tabulating, Testing
-from autagent.reproduce.profiles import MINIATURE, OWN, Config
+from autagent.reproduce.profiles import OWN, Config
 from icml26.data.common import COMMON_VOICE, ESC10
 from icml26.harness import NotRun, Run, Runs, Unit
 from icml26.hub import versions
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 
 SOURCES = {
@@ -36,19 +37,15 @@ SELECTORS = ("prompted by the reasoner", "prompted by the second")
 
 
 def _versions(*models: str) -> dict[str, str]:
-    return versions(each for each in models if each not in (MINIATURE, OWN))
-
-
-def _has_miniature(config: Config) -> bool:
-    return MINIATURE in (*config.models.model_dump().values(), config.second)
+    return versions(each for each in models if each != OWN)
 
 
 def _miniatures(config: Config, runs: Runs) -> list[Run]:
-    return [runs.get(MINIATURE, MINIATURE, 0)] if _has_miniature(config) else []
+    return [runs.get(MINIATURE, MINIATURE, 0)] if config.has_miniature() else []
 
 
 def shrinking(config: Config, runs: Runs) -> Iterator[Unit]:
-    if _has_miniature(config):
+    if config.has_miniature():
         yield Unit(MINIATURE, MINIATURE, 0, experiments.make_miniatures, Settings())
 
 

@@ -15,16 +15,12 @@ from bespoke.example import write_example
 from bespoke.layouts import CHATS, SEARCHES, load_benchmark
 from icml26 import log
 from icml26.errors import UserError
-from icml26.files import atomic_folder, check_unused, write_atomically
+from icml26.examples import give_example
+from icml26.files import write_atomically
 
 
 def example(folder: Path, as_json: bool) -> None:
-    check_unused(folder)
-    with atomic_folder(folder) as scratch:
-        write_example(scratch)
-    count = len(load_benchmark(folder).queries)
-    sentence = f"{log.shown(folder)} holds {count} model-labelled queries"
-    log.finish(as_json, {"folder": log.shown(folder), "queries": count}, sentence)
+    give_example(folder, write_example, "a model-labelled benchmark", as_json)
 
 
 def import_history(exports: Sequence[Path], out: Path, user: str, as_json: bool) -> None:

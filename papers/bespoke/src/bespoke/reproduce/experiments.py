@@ -18,11 +18,12 @@ from bespoke.judging.verdicts import Finder, judge_answers, rate_with_rubrics, s
 from bespoke.judging.written import WrittenJudge
 from bespoke.layouts import load_benchmark
 from bespoke.reproduce import standins
-from bespoke.reproduce.profiles import MINIATURE, Judging, Published
+from bespoke.reproduce.profiles import Judging, Published
 from bespoke.retrieval import load_retriever, ndcg
 from bespoke.search import LocalSearch
 from icml26.harness import Context, NotRun, Outcome
 from icml26.llm import SERVER_PREFIX, LanguageModel, load_model
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 
 RANDOM_ORDERS = 50

@@ -8,13 +8,8 @@ from bespoke.assistant import Answering
 from bespoke.defaults import ENCODER, KEYWORDS, NLI_MODEL, Manner
 from bespoke.history import Remembering
 from icml26.harness import Profile
-from icml26.pinned import FLAN_BASE, SMOLLM_360M
+from icml26.pinned import FLAN_BASE, FLAN_LARGE, MINIATURE, SMOLLM_360M
 from icml26.settings import Settings
-
-FLAN_LARGE = "google/flan-t5-large@0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a"
-SMOLLM = SMOLLM_360M
-MINIATURE = "miniature"
-"""A model with random weights."""
 
 
 class Judging(Settings):
@@ -73,7 +68,7 @@ PROFILES = {
     ),
     "laptop": Config(
         seeds=1,
-        expander=SMOLLM,
+        expander=SMOLLM_360M,
         reader=FLAN_BASE,
         answering=_SMALL,
         judging=Judging(model=FLAN_LARGE, manner=Manner.likelihood, nli_model=NLI_MODEL),

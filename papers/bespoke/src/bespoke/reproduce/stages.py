@@ -7,9 +7,10 @@ from bespoke.datasets import BESPOKE, EXAMPLE, IKAT, PREFEVAL
 from bespoke.defaults import KEYWORDS, Context, Expansion, Selection
 from bespoke.reproduce import experiments
 from bespoke.reproduce.experiments import Choosing, Publishing, Selecting
-from bespoke.reproduce.profiles import MINIATURE, Config
+from bespoke.reproduce.profiles import Config
 from icml26.harness import Runs, Unit
 from icml26.hub import versions
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 
 DATASETS = {each.name: each for each in (EXAMPLE, IKAT, PREFEVAL, BESPOKE)}
@@ -24,24 +25,18 @@ SELECTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def _has_miniature(config: Config) -> bool:
-    published = config.published
-    models = (config.expander, config.reader, config.judging.model, published.assistant)
-    return MINIATURE in (*models, published.judging.model)
-
-
 def preparing(config: Config, runs: Runs) -> Iterator[Unit]:
-    if _has_miniature(config):
+    if config.has_miniature():
         yield Unit(MINIATURE, MINIATURE, 0, experiments.make_miniature, Settings())
 
 
 def measuring(config: Config, runs: Runs) -> Iterator[Unit]:
-    needs = [runs.get(MINIATURE, MINIATURE, 0)] if _has_miniature(config) else []
+    needs = [runs.get(MINIATURE, MINIATURE, 0)] if config.has_miniature() else []
 
     def unit(
         experiment: str, variant: str, work: Any, job: Settings, data: str, *models: str | None
     ) -> Unit:
-        named = versions(each for each in models if each and each not in (MINIATURE, KEYWORDS))
+        named = versions(each for each in models if each and each != KEYWORDS)
         return Unit(experiment, variant, 0, work, job, [DATASETS[data]], needs, models=named)
 
     for name in config.selection_sets:

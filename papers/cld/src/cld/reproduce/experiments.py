@@ -12,10 +12,11 @@ from cld.reproduce.datasets import DATASETS
 from cld.reproduce.fine_tuning import FineTuningTrial, fine_tune
 from cld.reproduce.heads import ABLATIONS, CONVEX, HEAD_FOLDER, RIVALS, Trial, tune_and_test
 from cld.reproduce.pool import Encoding, Pool, Rows, Split, encode, revision_of
-from cld.reproduce.profiles import MINIATURE, Config, Study
+from cld.reproduce.profiles import Config, Study
 from cld.reproduce.transcripts import Transcription, transcribe
 from icml26.data import Dataset
 from icml26.harness import Run, Runs, Unit
+from icml26.pinned import MINIATURE
 
 WHISPER_DETECTORS = ("whisper", "whisper-restricted")
 FINE_TUNED, DIALECT, TRANSCRIPTS = "fine-tuned", "dialect", "transcripts"

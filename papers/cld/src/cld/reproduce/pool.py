@@ -14,12 +14,12 @@ from cld.encoders import load_encoder
 from cld.features import masked_mean, summarise
 from cld.languages import whisper_choice, whisper_code
 from cld.reproduce.datasets import read_clips
-from cld.reproduce.profiles import MINIATURE
 from cld.speech import read_speech
 from icml26 import log
 from icml26.errors import UserError
 from icml26.harness import Context, NotRun, Outcome, Run
 from icml26.miniature_whisper import write_miniature_whisper
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 
 Rows = NDArray[np.intp]

@@ -6,10 +6,8 @@ from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from cld.reproduce.datasets import DATASETS
 from icml26.harness import Profile
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
-
-MINIATURE = "miniature"
-"""In place of a model's name: an untrained Whisper that needs no download."""
 
 CorpusName = Literal["espeak", "common-voice", "five-languages"]
 

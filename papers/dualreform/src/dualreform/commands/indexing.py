@@ -6,7 +6,8 @@ from dualreform.corpus import read_corpus
 from dualreform.geography import write_geography
 from dualreform.index import SUFFIX, Index
 from icml26 import log
-from icml26.files import atomic_folder, check_unused, check_writable
+from icml26.examples import give_example
+from icml26.files import check_writable
 
 
 def open_corpus(path: Path, device: str) -> Index:
@@ -32,9 +33,4 @@ def index(
 
 
 def example(folder: Path, as_json: bool) -> None:
-    check_unused(folder)
-    with atomic_folder(folder) as scratch:
-        write_geography(scratch)
-    names = sorted(path.name for path in folder.iterdir())
-    result = {"folder": log.shown(folder), "files": names}
-    log.finish(as_json, result, f"{log.shown(folder)} holds {', '.join(names)}")
+    give_example(folder, write_geography, "passages and generated chats", as_json)

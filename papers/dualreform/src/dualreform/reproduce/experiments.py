@@ -10,7 +10,7 @@ from dualreform.candidates import expand
 from dualreform.index import Index
 from dualreform.metrics import in_percent, measure
 from dualreform.references import holds_gold
-from dualreform.reproduce.profiles import MINIATURE, Arm, Setup
+from dualreform.reproduce.profiles import Arm, Setup
 from dualreform.reproduce.suites import elliptical, load_passages, load_splits, load_warm_up
 from dualreform.rewriter import BATCH_SIZE, Rewriter
 from dualreform.rounds import Pool
@@ -19,6 +19,7 @@ from dualreform.turns import Qrels, Turn, answered
 from icml26.harness import Context, Outcome
 from icml26.llm import Sampling, load_model
 from icml26.llm.miniature import save_miniature
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings, with_overrides
 
 INDEX_FILE, CANDIDATES_FILE, MODEL_FOLDER = "passages.index", "candidates.json", "model"

@@ -14,10 +14,9 @@ from dualreform.reproduce.suites import Source
 from dualreform.rewriter import Style
 from dualreform.rounds import Recipe
 from icml26.harness import Profile
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 
-MINIATURE = "miniature"
-"""In place of a language model's name: a tiny one with random weights."""
 LLAMA = "meta-llama/Llama-3.1-8B-Instruct"
 
 Arm = Literal[

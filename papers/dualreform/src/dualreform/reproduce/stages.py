@@ -6,7 +6,7 @@ from typing import Any
 
 from dualreform.reproduce import experiments
 from dualreform.reproduce.experiments import MODEL_FOLDER, Job
-from dualreform.reproduce.profiles import MINIATURE, OMISSIONS, REFINEMENTS, Config, Suite
+from dualreform.reproduce.profiles import OMISSIONS, REFINEMENTS, Config, Suite
 from dualreform.reproduce.suites import DATA
 from icml26.harness import Context, Outcome, Runs, Unit
 from icml26.hub import versions
@@ -23,7 +23,7 @@ def _makers(config: Config, runs: Runs) -> Iterator[tuple[Suite, Maker]]:
     def maker(name: str, suite: Suite, seed: int) -> Maker:
         setup = suite.setup
         named = {setup.base, setup.generator, setup.expander, setup.baseline, setup.encoder}
-        models = versions(each for each in named if each and each != MINIATURE)
+        models = versions(filter(None, named))
 
         def unit(
             variant: str, work: Callable[[Job, Context], Outcome], *needs: str, **job: Any

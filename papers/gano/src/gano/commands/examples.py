@@ -10,8 +10,7 @@ from gano.readers.outlines import Outline
 from gano.shapes import Floats, outline
 from gano.tasks.car_bodies import PARAMETERS, car_body
 from gano.tasks.helmholtz import Helmholtz, random_scatterer, sensor_ring
-from icml26 import log
-from icml26.errors import UserError
+from icml26.examples import give_example
 from icml26.files import write_atomically
 
 NAMES = ("naca2412.dat", "car.stl", "waves.csv", "true-scatterer.dat")
@@ -27,11 +26,8 @@ def naca(camber: float, crest: float, thickness: float) -> Floats:
     )
 
 
-def write_examples(folder: Path, as_json: bool) -> None:
-    paths = airfoil, car, waves, truth = [folder / name for name in NAMES]
-    for path in paths:
-        if path.exists():
-            raise UserError(f"{path}: exists already; choose another folder")
+def _write_files(folder: Path) -> None:
+    airfoil, car, waves, truth = (folder / name for name in NAMES)
     points = naca(0.02, 0.4, 0.12)
     write_atomically(airfoil, Outline(points, "NACA 2412").encode(outline(points)))
     body = car_body({name: (low + high) / 2 for name, (low, high) in PARAMETERS.items()})
@@ -39,7 +35,7 @@ def write_examples(folder: Path, as_json: bool) -> None:
     task, scatterer = Helmholtz(), random_scatterer(np.random.default_rng(2026))
     write_measurements(waves, task.measure(scatterer, sensor_ring(), task.incidences))
     write_atomically(truth, Outline(scatterer.vertices, "truth", closed=True).encode(scatterer))
-    if as_json:
-        log.print_json({"files": list(map(str, paths))})
-    else:
-        print(f"wrote {', '.join(map(str, paths))}")
+
+
+def write_examples(folder: Path, as_json: bool) -> None:
+    give_example(folder, _write_files, "shapes and simulated measurements", as_json)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from icml26 import log
 from icml26.errors import UserError
-from icml26.files import atomic_folder, check_unused
+from icml26.examples import give_example
 from kbqar1.graph.knowledge import KnowledgeBase
 from kbqar1.graph.loading import load_endpoint, load_files
 from kbqar1.sexpr import Class, Entity, Expression, parse, parts, relations_in
@@ -80,9 +80,4 @@ def query(folder: Path, text: str, limit: int, as_json: bool) -> None:
 def example(folder: Path, as_json: bool) -> None:
     from kbqar1.world_questions import write_world
 
-    check_unused(folder)
-    with atomic_folder(folder) as scratch:
-        write_world(scratch)
-    names = sorted(path.name for path in folder.iterdir())
-    result = {"folder": log.shown(folder), "files": names}
-    log.finish(as_json, result, f"{log.shown(folder)} holds {', '.join(names)}")
+    give_example(folder, write_world, "a graph and generated questions", as_json)

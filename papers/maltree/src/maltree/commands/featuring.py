@@ -7,7 +7,7 @@ from typing import Any
 
 from icml26 import log
 from icml26.errors import UserError
-from icml26.files import atomic_folder
+from icml26.examples import give_example
 from icml26.settings import from_options
 from maltree.commands.files import Source, check_table_output, report
 from maltree.readers import read_samples
@@ -106,9 +106,9 @@ def reduce(model: Path, table: Path, out: Path, as_json: bool) -> None:
 def example(folder: Path, families: int, per_family: int, seed: int, as_json: bool) -> None:
     from maltree.simulation.evolution import write_history
 
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise UserError(f"{folder}: exists and is not empty; choose a new name")
-    with atomic_folder(folder) as scratch:
-        write_history(scratch, families, per_family, seed)
-    result = {"folder": str(folder), "samples": families * per_family}
-    report(result, f"{folder}: {result['samples']:,} simulated programs", as_json)
+    give_example(
+        folder,
+        lambda scratch: write_history(scratch, families, per_family, seed),
+        f"{families * per_family:,} simulated programs",
+        as_json,
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from icml26 import log
 from icml26.errors import UserError
-from icml26.files import atomic_folder
+from icml26.files import atomic_folder, check_unused
 from icml26.llm import load_model
 from icml26.settings import Settings
 from mecat_bench.annotation.evidence import PERSPECTIVES, Expert, Perspective
@@ -18,7 +18,6 @@ from mecat_bench.annotation.tagger import Tagger
 from mecat_bench.annotation.writing import Writer
 from mecat_bench.clips import find_clips, read_clip
 from mecat_bench.plugins import load_function
-from mecat_bench.writers import check_new_folder
 
 
 class Setup(Settings):
@@ -32,7 +31,7 @@ class Setup(Settings):
 def build(
     audio: Sequence[Path], out: Path, setup: Setup, concurrency: int, device: str, as_json: bool
 ) -> None:
-    check_new_folder(out)
+    check_unused(out)  # an earlier output may hold corrections made by hand
     with atomic_folder(out) as scratch:
         clips = cut_clips(find_clips(audio), scratch)
         annotations = _annotations(clips, setup, concurrency, device)

@@ -11,6 +11,7 @@ import numpy as np
 from icml26.data.common import COMMON_VOICE, ESC10
 from icml26.harness import Context, Outcome
 from icml26.llm import load_model
+from icml26.pinned import MINIATURE
 from mecat_bench.annotation.filters import load_filters
 from mecat_bench.annotation.output import evidence_of
 from mecat_bench.annotation.pipeline import (
@@ -36,7 +37,7 @@ from mecat_bench.predictions import Predictions
 from mecat_bench.references import Benchmark, read_references
 from mecat_bench.reproduce.datasets import BANDS, INSTRUMENTS, JAZZ, ORCHESTRA, TRUMPET
 from mecat_bench.reproduce.jobs import MODEL, Captioning, Tagging, located
-from mecat_bench.reproduce.profiles import MINIATURE, TRAINED, Source
+from mecat_bench.reproduce.profiles import TRAINED, Source
 from mecat_bench.scoring import score_groups
 from mecat_bench.tasks import ASPECTS, TEXT
 from mecat_bench.totals import Ledger

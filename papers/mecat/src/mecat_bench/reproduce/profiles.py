@@ -3,16 +3,15 @@
 from pydantic import PositiveInt, field_validator
 
 from icml26.harness import Profile
-from icml26.pinned import MINILM, SMOLLM_360M, WHISPER_TINY
+from icml26.pinned import MINIATURE, MINILM, SMOLLM_360M, WHISPER_TINY
 from icml26.settings import Settings
 from mecat_bench import defaults
 from mecat_bench.annotation.settings import Models, Style
 from mecat_bench.recipes import DetectorRecipe, TaggerRecipe
 from mecat_bench.reproduce.datasets import BY_NAME
 
-TRAINED, MINIATURE = "trained", "miniature"
-"""In place of a model's name: the tagger that the run trains, and a writer with random weights."""
-SMOLLM = SMOLLM_360M
+TRAINED = "trained"
+"""In place of a model's name: the tagger that the run trains."""
 
 
 class Source(Settings):
@@ -68,7 +67,7 @@ LAPTOP = Config(
     clips=Source(dataset="mecat-audio"),
     captions=Source(dataset="mecat-captions"),
     questions=Source(dataset="mecat-qa"),
-    models=Models(writer=SMOLLM, tagger=TRAINED, whisper=defaults.WHISPER_BASE),
+    models=Models(writer=SMOLLM_360M, tagger=TRAINED, whisper=defaults.WHISPER_BASE),
     style=Style(captions=2, questions=2),
 )
 PROFILES = {

@@ -13,7 +13,7 @@ from icml26.settings import Settings
 from mecat_bench import defaults
 from mecat_bench.reproduce import jobs
 from mecat_bench.reproduce.datasets import BY_NAME, TAGGER_DATA
-from mecat_bench.reproduce.profiles import MINIATURE, TRAINED, Config, Source
+from mecat_bench.reproduce.profiles import TRAINED, Config, Source
 from mecat_bench.reproduce.published import recompute
 
 PARAMETERS = {MINILM: 22_715_526, "google-bert/bert-base-uncased": 109_486_854}
@@ -34,7 +34,7 @@ def work(job: Job, context: Context) -> Outcome:
 
 
 def _versions(*names: str | None) -> Mapping[str, str]:
-    return versions(name for name in names if name and name not in (TRAINED, MINIATURE))
+    return versions(name for name in names if name and name != TRAINED)
 
 
 def datasets_of(*sources: Source | None) -> list[Dataset]:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from icml26 import log
 from icml26.errors import UserError
-from icml26.files import atomic_folder
+from icml26.examples import give_example
 from icml26.hub import HubModel
 from meteora import defaults
 from meteora.documents import Document, read_documents
 from meteora.encoders import Encoder
 from meteora.index import Index
-from meteora.licences import BENCHMARK_FILE, write_licences
+from meteora.licences import write_licences
 
 
 def update(
@@ -90,12 +90,4 @@ def _warn_of_lost_files(index: Index) -> None:
 
 
 def write_example(folder: Path, as_json: bool) -> None:
-    if folder.exists():
-        raise UserError(f"{folder}: already exists; choose a new name")
-    with atomic_folder(folder) as scratch:
-        write_licences(scratch)
-    places = {"documents": str(folder / "corpus"), "questions": str(folder / BENCHMARK_FILE)}
-    if as_json:
-        log.print_json(places)
-    else:
-        print("wrote licences to {documents}, and questions to {questions}".format(**places))
+    give_example(folder, write_licences, "licences and model-labelled questions", as_json)

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icml26.harness import Claim, Criterion, Evidence, NotRun, Runs, over_items
+from icml26.pinned import MINIATURE
 from meteora.datasets import LICENCES
 from meteora.evaluation import poisoning
 from meteora.evaluation.baselines import BASELINES, PRECISION, RECALL, SIZE, Curves
 from meteora.reproduce.outcomes import Outcomes
-from meteora.reproduce.profiles import MINIATURE, Config, Suite
+from meteora.reproduce.profiles import Config, Suite
 
 HIGHER = Criterion(kind="superior", interval="bootstrap")
 LOWER = Criterion(kind="superior", interval="bootstrap", better="lower")

@@ -9,13 +9,14 @@ import numpy as np
 
 from icml26.harness import Context, Outcome, Run
 from icml26.llm import LanguageModel, load_model
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 from meteora.encoders import Encoder, PairScorer
 from meteora.evaluation import answers, baselines, poisoning, retrieval
 from meteora.examples import Benchmark, fingerprint, merge
 from meteora.index import Index
 from meteora.rationales import Rationale, RationaleGenerator
-from meteora.reproduce.profiles import MINIATURE, Method, Suite
+from meteora.reproduce.profiles import Method, Suite
 from meteora.reproduce.splits import Split, part_of, split_suite
 from meteora.tuned import find_generator
 from meteora.verifier import LanguageModelVerifier, NliVerifier, Verifier

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from icml26.harness import Profile
-from icml26.pinned import FLAN_BASE, SMOLLM_135M
+from icml26.pinned import FLAN_BASE, MINIATURE, SMOLLM_135M
 from icml26.settings import Settings
 from meteora import defaults
 from meteora.dpo import DpoSettings
@@ -13,10 +13,6 @@ from meteora.licences import BENCHMARK_FILE
 from meteora.rationales import RationaleSettings
 from meteora.reproduce.splits import Part
 
-MINIATURE = "miniature"
-"""In place of a language model's name: a tiny one with random weights."""
-SMOL = SMOLLM_135M
-FLAN = FLAN_BASE
 LLAMA = "meta-llama/Llama-3.1-8B-Instruct"
 
 
@@ -30,9 +26,9 @@ class Suite(Settings):
 
 
 class Models(Settings):
-    generator: str = SMOL
+    generator: str = SMOLLM_135M
     """Writes the rationales and the poison, and verifies if `verifier` is `llm`."""
-    writer: str = FLAN
+    writer: str = FLAN_BASE
     judge: str = ""
     """Without one, answers are matched against the benchmark's short answers."""
     perplexity: str = defaults.PERPLEXITY_MODEL

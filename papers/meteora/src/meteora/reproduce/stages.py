@@ -5,10 +5,11 @@ from pathlib import Path
 
 from icml26.harness import Context, Outcome, Runs, Unit
 from icml26.hub import versions
+from icml26.pinned import MINIATURE
 from meteora.datasets import DATASETS
 from meteora.reproduce import experiments
 from meteora.reproduce.experiments import MODEL_FOLDER, Job
-from meteora.reproduce.profiles import MINIATURE, Config
+from meteora.reproduce.profiles import Config
 
 Work = Callable[[Job, Context], Outcome]
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from icml26 import UserError, log
 from icml26.data import fetch
-from icml26.files import atomic_folder
+from icml26.examples import give_example
 from polyphonia.band import RATE, Player
 from polyphonia.chorales import write_chorales
 from polyphonia.options import Request
@@ -19,17 +18,17 @@ from polyphonia.tasks import FILE, PROMPT, SOURCE
 SCORES, SECONDS = 3, 8
 
 
+def _write_files(folder: Path) -> None:
+    write_chorales(folder / "scores", SCORES)
+    _write_trio(min((folder / "scores").iterdir()), trio := folder / "songs" / "trio")
+    _write_tasks(trio, "guitar", ("bass", "drums"))
+    write_stems(fetch(REAL_SONG).folder, song := folder / "songs" / "falcon-69")
+    _write_tasks(song, "vocals", ("guitar", "bass", "drums"))
+    (song / "CREDIT.txt").write_text(f"{REAL_SONG.credit}. {REAL_SONG.licence}.\n")
+
+
 def write_example(folder: Path, as_json: bool) -> None:
-    if folder.exists():
-        raise UserError(f"{folder}: exists; choose a new name")
-    with atomic_folder(folder) as scratch:
-        write_chorales(scratch / "scores", SCORES)
-        _write_trio(min((scratch / "scores").iterdir()), trio := scratch / "songs" / "trio")
-        _write_tasks(trio, "guitar", ("bass", "drums"))
-        write_stems(fetch(REAL_SONG).folder, song := scratch / "songs" / "falcon-69")
-        _write_tasks(song, "vocals", ("guitar", "bass", "drums"))
-        (song / "CREDIT.txt").write_text(f"{REAL_SONG.credit}. {REAL_SONG.licence}.\n")
-    log.finish(as_json, {"folder": log.shown(folder)}, f"wrote {log.shown(folder)}")
+    give_example(folder, _write_files, "scores, and songs with their stems and tasks", as_json)
 
 
 def _write_trio(score: Path, folder: Path) -> None:

@@ -15,7 +15,6 @@ from robusttom.warm_start import WarmStart
 
 SHIFTS = ("clean/test", "clean/higher-orders", "clean/unseen-domain", "clean/counterfactual")
 GENERATED = ("clean/train", "prone/train")
-SMOLLM = SMOLLM_135M
 
 DataName = Annotated[str, Field(pattern=rf"^((clean|prone|frames)/[a-z-]+|{'|'.join(REAL)})$")]
 """A real set, or a variant and part of the generated stories."""
@@ -71,7 +70,7 @@ PROFILES = {
     ),
     "laptop": Config(
         seeds=1,
-        proposer=SMOLLM,
+        proposer=SMOLLM_135M,
         shown=2,
         proposal_tokens=48,
         suites=_suites(WarmStart(), _FRAMES, rates=(6e-5, 3e-4)),

@@ -5,9 +5,9 @@ from typing import Literal, Self
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from icml26.harness import Profile
+from icml26.pinned import MINIATURE
 from samaudio.flow import Sampling
 from samaudio.judge_training import JudgeRecipe
-from samaudio.miniatures import MINIATURE
 from samaudio.presets import JUDGES, LAPTOP, SEPARATORS, SMALL
 from samaudio.reproduce.datasets import DATASETS, family_of
 from samaudio.separator import Design

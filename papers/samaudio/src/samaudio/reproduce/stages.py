@@ -10,9 +10,9 @@ import torch
 
 from icml26.harness import Context, NotRun, Outcome, Run, Runs, Unit
 from icml26.hub import versions
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 from samaudio.codecs import SPECTRAL
-from samaudio.miniatures import MINIATURE
 from samaudio.network import Network
 from samaudio.prompts import KINDS
 from samaudio.reproduce import learning, testing

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from icml26.harness import Profile
-from swansphere.design import MINIATURE, Design, Sampling, Sizes
+from icml26.pinned import MINIATURE
+from swansphere.design import Design, Sampling, Sizes
 from swansphere.names import Preset
 from swansphere.presets import PRESETS, Plan
 from swansphere.reproduce.worlds import World

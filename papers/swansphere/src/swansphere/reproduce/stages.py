@@ -8,7 +8,8 @@ import torch
 
 from icml26.harness import Context, Outcome, Run, Runs, Unit
 from icml26.hub import versions
-from swansphere.design import LEARNT, MINIATURE
+from icml26.pinned import MINIATURE
+from swansphere.design import LEARNT
 from swansphere.generator import Generator
 from swansphere.names import DEFAULT_MODEL
 from swansphere.reproduce import learning, testing

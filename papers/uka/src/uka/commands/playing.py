@@ -8,7 +8,8 @@ from pathlib import Path
 from icml26 import log
 from icml26.embedding import Embedder
 from icml26.errors import UserError
-from icml26.files import atomic_folder, check_apart, check_unused, check_writable
+from icml26.examples import give_example
+from icml26.files import check_apart, check_writable
 from icml26.llm import load_model
 from icml26.settings import Settings, with_overrides
 from uka.agent import Agent, Manner
@@ -97,11 +98,7 @@ def _chosen(path: Path, plan: Plan) -> list[Scenario]:
 
 
 def example(folder: Path, as_json: bool) -> None:
-    check_unused(folder)
-    with atomic_folder(folder) as scratch:
-        write_example(scratch)
-    name = log.shown(folder)
-    log.finish(as_json, {"folder": name}, f"{name} holds train.jsonl and test.jsonl")
+    give_example(folder, write_example, "model-written scenarios", as_json)
 
 
 def learn(path: Path, out: Path, method: Method, cast: Cast, plan: Plan, as_json: bool) -> None:

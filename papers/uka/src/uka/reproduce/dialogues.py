@@ -3,6 +3,7 @@
 from functools import partial
 
 from icml26.harness import Context, Outcome
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 from uka.agent import Agent
 from uka.datasets import SENTIENT
@@ -14,7 +15,7 @@ from uka.lessons import HARMED, HELPED
 from uka.protocols import World
 from uka.report import episode_fields
 from uka.reproduce import models
-from uka.reproduce.profiles import MINIATURE, Talks
+from uka.reproduce.profiles import Talks
 from uka.safety import Guard
 from uka.scenarios import Scenario, read_scenarios
 from uka.voice import Voice

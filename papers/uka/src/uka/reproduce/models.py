@@ -5,9 +5,9 @@ from functools import lru_cache
 from icml26.embedding import Embedder
 from icml26.harness import Context, Outcome
 from icml26.llm import SERVER_PREFIX, LanguageModel, load_model
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 from uka.defaults import BATCH, Language
-from uka.reproduce.profiles import MINIATURE
 from uka.wording import prompts
 
 

@@ -5,15 +5,12 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from icml26.harness import Profile
-from icml26.pinned import FLAN_BASE, SMOLLM_135M, SMOLLM_360M
+from icml26.pinned import FLAN_BASE, MINIATURE, SMOLLM_135M, SMOLLM_360M
 from icml26.settings import Settings
 from uka.agent import Manner
 from uka.defaults import EMBEDDERS, Feedback, Language, Method
 from uka.learning import Course
 from uka.voice import Speech
-
-MINIATURE = "miniature"
-"""A model with random weights."""
 
 BASELINES = (Method.plain, Method.principles, Method.random)
 ABLATIONS = (Method.no_uncertainty, Method.no_knowledge, Method.no_belief)

@@ -8,13 +8,14 @@ from icml26.data import Dataset
 from icml26.data.texts import ESCONV
 from icml26.harness import NotRun, Runs, Unit
 from icml26.hub import versions
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 from uka.datasets import EXAMPLE, FAILED, SENTIENT
 from uka.defaults import Method
 from uka.reproduce import mechanisms
 from uka.reproduce.dialogues import Talking, talk
 from uka.reproduce.models import make_miniature
-from uka.reproduce.profiles import MINIATURE, Config
+from uka.reproduce.profiles import Config
 
 DATASETS = {"example": EXAMPLE, "esconv": ESCONV, "sentient": SENTIENT}
 MECHANISMS, GIVEN, WRITTEN, CRITIC = "mechanisms", "given", "written", "critic"
@@ -37,23 +38,15 @@ def probed(config: Config, probe: str) -> Dataset:
     return FAILED if probe == CRITIC else ESCONV
 
 
-def _has_miniature(config: Config) -> bool:
-    return f'"{MINIATURE}"' in config.model_dump_json()
-
-
-def _versions(*models: str) -> dict[str, str]:
-    return versions(each for each in models if each != MINIATURE)
-
-
 def shrinking(config: Config, runs: Runs) -> Iterator[Unit]:
-    if _has_miniature(config):
+    if config.has_miniature():
         yield Unit(MINIATURE, MINIATURE, 0, make_miniature, Settings())
 
 
 def measuring(config: Config, runs: Runs) -> Iterator[Unit]:
-    needs = [runs.get(MINIATURE, MINIATURE, 0)] if _has_miniature(config) else []
+    needs = [runs.get(MINIATURE, MINIATURE, 0)] if config.has_miniature() else []
     probing = mechanisms.Probing(backbone=config.backbone, mechanisms=config.mechanisms)
-    used = _versions(config.backbone, config.mechanisms.critic, config.mechanisms.embedder)
+    used = versions([config.backbone, config.mechanisms.critic, config.mechanisms.embedder])
     for probe, work in PROBES.items():
         yield Unit(MECHANISMS, probe, 0, work, probing, [probed(config, probe)], needs, models=used)
     for name, contest in config.contests.items():
@@ -63,7 +56,7 @@ def measuring(config: Config, runs: Runs) -> Iterator[Unit]:
             arms |= {second(each): (config.second, each) for each in (Method.uka, Method.plain)}
         for arm, (backbone, method) in arms.items():
             job = Talking(backbone=backbone, method=method, talks=talks)
-            used = _versions(backbone, talks.user, talks.critic, talks.embedder)
+            used = versions([backbone, talks.user, talks.critic, talks.embedder])
             for seed in range(config.seeds):
                 yield Unit(name, arm, seed, talk, job, [DATASETS[name]], needs, models=used)
 

@@ -10,9 +10,8 @@ from typing import Any
 from icml26 import log
 from icml26.devices import torch_device
 from icml26.errors import UserError
+from icml26.examples import give_example
 from icml26.files import (
-    atomic_folder,
-    check_unused,
     check_writable,
     write_atomically,
 )
@@ -34,13 +33,11 @@ TARGET = {
 
 
 def example(folder: Path, as_json: bool) -> None:
-    check_unused(folder)
-    with atomic_folder(folder) as scratch:
+    def write(scratch: Path) -> None:
         write_carried(scratch / "text")
         write_atomically(scratch / "target.json", json.dumps(TARGET, indent=2) + "\n")
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.json*"))
-    result = {"folder": log.shown(folder), "files": names}
-    log.finish(as_json, result, f"{log.shown(folder)} holds {', '.join(names)}")
+
+    give_example(folder, write, "text and a target's config", as_json)
 
 
 def _domains(given: Sequence[str]) -> dict[str, list[Path]]:

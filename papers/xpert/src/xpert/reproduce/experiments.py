@@ -12,6 +12,7 @@ from icml26.fitting import Course
 from icml26.harness import Context, NotRun, Outcome
 from icml26.hub import HubModel
 from icml26.llm.tuning import save_merged, small_llama
+from icml26.pinned import MINIATURE
 from icml26.settings import Settings
 from xpert.activation import Activation
 from xpert.adaptation import transfer
@@ -25,7 +26,7 @@ from xpert.source import Mixture
 from xpert.targets import load_target, new_tokenizer, untrained
 
 MODEL = "model"
-STREAMS, TOKENIZER, MINIATURE = "streams.npz", "tokenizer", "miniature"
+STREAMS, TOKENIZER = "streams.npz", "tokenizer"
 PROFILE, KNOWLEDGE, LESSONS = "profile.json", "knowledge.safetensors", "lessons.safetensors"
 PROFILE_LENGTH, MASKED_LENGTH = 128, 64
 MOST_DOCUMENTS = 100_000
