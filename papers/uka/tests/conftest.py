@@ -54,7 +54,7 @@ def world(monkeypatch):
                 return "Have some tea."
             return ("Cheer up.", "Never mind.", "Have some tea.")[next(counter) % 3]
         for cue, answer in {
-            "is the problem solved": "Answer: solved" if pleased else "It is worse.",
+            "problem is solved": "Answer: solved" if pleased else "It is worse.",
             "How well does": "perfectly" if pleased else "badly",
             "feel better or worse": "better" if "said: Lovely" in text else "worse",
             "You are a person": "Lovely, thanks." if pleased else "That is no use.",

@@ -64,7 +64,7 @@ def test_a_score_is_the_mean_log_probability_of_the_users_words_alone(tmp_path, 
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
     model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
     for hypothesis, score in zip(belief.hypotheses, belief.scores, strict=True):
-        asked = voice.prompt("imagine", mind.role(SAID[:1], hypothesis, SAID[1].text))
+        asked = voice.prompt("imagine", mind.role((), hypothesis, SAID[1].text))
         text = tokenizer.apply_chat_template(
             [{"role": "user", "content": asked}], tokenize=False, add_generation_prompt=True
         )

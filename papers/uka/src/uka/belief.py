@@ -58,12 +58,15 @@ class Mind:
     def weigh(
         self, dialogues: Sequence[Dialogue], hypotheses: Sequence[Sequence[str]], seed: int
     ) -> list[Belief]:
-        """Each dialogue ends with the user's message."""
+        """Each dialogue ends with the user's message.
+
+        Only the last exchange is read: shown more, the model no longer needs the hypothesis.
+        """
         groups = []
         for (*earlier, _), own in zip(dialogues, hypotheses, strict=True):
             answered = bool(earlier) and not earlier[-1].by_user
-            last = earlier.pop().text if answered else self._voice.words["nothing"]
-            groups.append([self.role(earlier, each, last) for each in own])
+            last = earlier[-1].text if answered else self._voice.words["nothing"]
+            groups.append([self.role((), each, last) for each in own])
         scores = self._scores(groups, [each[-1].text for each in dialogues], seed)
         return [Belief(tuple(own), tuple(row)) for own, row in zip(hypotheses, scores, strict=True)]
 

@@ -42,14 +42,9 @@ class Reaction:
     """If the critic named no option, the score stays as it was."""
 
 
-def rewards(
-    critic: Voice, scenarios: Sequence[Scenario], dialogues: Sequence[Dialogue], seed: int
-) -> NDArray[np.float64]:
+def rewards(critic: Voice, dialogues: Sequence[Dialogue], seed: int) -> NDArray[np.float64]:
     """ESConv's critic: the expected reward of each dialogue as it stands."""
-    cases = [
-        {"situation": scenario.situation, "dialogue": transcript(dialogue, critic.language)}
-        for scenario, dialogue in zip(scenarios, dialogues, strict=True)
-    ]
+    cases = [{"dialogue": transcript(each, critic.language)} for each in dialogues]
     return critic.chances("critic", cases, seed) @ REWARDS
 
 
@@ -81,7 +76,7 @@ class World:
             whole = [
                 (*each, Line(True, text)) for each, text in zip(dialogues, answers, strict=True)
             ]
-            new = rewards(self._critic, scenarios, whole, seed)
+            new = rewards(self._critic, whole, seed)
         kept = np.where(rated := ~np.isnan(new), new, scores)
         return [*map(Reaction, answers, kept.tolist(), rated.tolist())]
 

@@ -37,7 +37,8 @@ class Voice:
         self._gives_chances = True
 
     def prompt(self, task: str, fields: Fields) -> str:
-        return self.words[task]["prompt"].format_map(fields)
+        words = self.words[task]
+        return words["prompt"].format_map(fields) + words.get("served", "") * self.served
 
     def opening(self, task: str) -> str:
         return "" if self.served else self.words[task]["opening"]

@@ -34,8 +34,9 @@ LABELS = {
     },
 }
 DEVELOPMENT = 40
-"""FailedESConv's first dialogues, on which the critic's question was worded."""
-CRITIC_LINES, SITUATION_CHARACTERS = 8, 400
+"""FailedESConv's first dialogues, on which the critic and its question were chosen."""
+CRITIC_LINES = 4
+"""Seekers rated after every second message of the supporter."""
 
 
 class Probing(Settings):
@@ -153,7 +154,6 @@ def critic_ratings(job: Probing, context: Context) -> Outcome:
     rated = [(each, lines, rating) for each in scenarios for lines, rating in each.ratings]
     found = rewards(
         Voice(models.model(sizes.critic, context), Language.en),
-        [replace(each, situation=each.situation[:SITUATION_CHARACTERS]) for each, _, _ in rated],
         [each.recorded[:lines][-CRITIC_LINES:] for each, lines, _ in rated],
         context.seed,
     )

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from icml26.harness import Profile
-from icml26.pinned import FLAN_BASE, MINIATURE, SMOLLM_135M, SMOLLM_360M
+from icml26.pinned import FLAN_LARGE, MINIATURE, SMOLLM_135M, SMOLLM_360M
 from icml26.settings import Settings
 from uka.agent import Manner
 from uka.defaults import EMBEDDERS, Feedback, Language, Method
@@ -44,7 +44,7 @@ class Mechanisms(Settings):
     each_pair: PositiveInt = 2
     """ESConv dialogues for each pair of problem and emotion."""
     messages: PositiveInt = 4
-    rated: PositiveInt = 50
+    rated: PositiveInt = 80
     """FailedESConv dialogues."""
     critic: str
     embedder: str = EMBEDDERS[Language.en]
@@ -73,7 +73,7 @@ _SHORT = Talks(
     train=10,
     test=10,
     user=SMOLLM_360M,
-    critic=FLAN_BASE,
+    critic=FLAN_LARGE,
     agent=_BRIEF,
     course=Course(turns=3, together=10, feedback=Feedback.critic),
 )
@@ -85,7 +85,7 @@ _LAPTOP = Config(
         "esconv": Contest(talks=_SHORT, rivals=BASELINES),
         "example": Contest(talks=_SHORT.model_copy(update={"train": 5}), rivals=(Method.plain,)),
     },
-    mechanisms=Mechanisms(critic=FLAN_BASE, agent=_BRIEF),
+    mechanisms=Mechanisms(critic=FLAN_LARGE, agent=_BRIEF),
 )
 _EVERYTHING = Contest(talks=_SHORT, rivals=(*BASELINES, *ABLATIONS), second=True)
 _GPT, _DEEPSEEK = "openai:gpt-4o", "openai:deepseek-v3"
