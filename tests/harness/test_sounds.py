@@ -24,14 +24,14 @@ def test_parts_are_those_of_the_whole_and_a_cut_is_noticed(audio, tmp_path, name
     path, sweep = tmp_path / name, 0.5 * np.sin(np.arange(5 * 22_050) ** 1.3 / 100)
     audio.soundfile.write(path, np.column_stack([sweep, sweep / 2]), 22_050)
     whole = audio.read_audio(path, 10)
-    streamed = np.concatenate(list(audio.stream_audio(path, 16_000, seconds=2)))
+    streamed = np.concatenate(list(audio.stream_channels(path, 2))).mean(axis=1)
     assert audio.audio_seconds(path) == pytest.approx(5)
-    assert np.abs(streamed - whole.resampled(16_000).samples).max() < 1e-3
+    assert np.abs(streamed - whole.samples).max() < 1e-3
     span = audio.read_span(path, 3, 1).samples
     assert np.abs(span - whole.samples[3 * 22_050 : 4 * 22_050]).max() < 1e-3
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(UserError, match=name):
-        list(audio.stream_audio(path, 16_000))
+        list(audio.stream_channels(path, 2))
 
 
 @pytest.mark.parametrize(("program", "key"), [(0, 69), (73, 81), (33, 45), (71, 57)])

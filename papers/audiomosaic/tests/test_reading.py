@@ -9,12 +9,13 @@ import soxr
 import torch
 
 from audiomosaic import recordings
-from audiomosaic.embedding import embed_file
+from audiomosaic.embedding import embed_file, file_blocks
 from audiomosaic.labels import Clip, classes_of, read_clips, splits
 from audiomosaic.presets import SMALL
 from audiomosaic.recordings import Corpus, find_audio
 from audiomosaic.reproduce.datasets import clips_of, source_of
 from icml26 import UserError
+from icml26.audio import read_audio
 
 
 @pytest.mark.parametrize(
@@ -131,3 +132,11 @@ def test_the_reproductions_folds_share_no_source(sounds, tmp_path):
     clips = clips_of("instruments", shutil.copytree(sounds, tmp_path / "copy"))
     assert len({(source_of(clip), clip.group) for clip in clips}) == len(set(map(source_of, clips)))
     assert (len(classes_of(clips).names), {clip.group for clip in clips}) == (10, set("1234"))
+
+
+def test_a_file_resampled_in_blocks_is_the_file_resampled_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("audiomosaic.embedding.BLOCK_SECONDS", 2)
+    path, sweep = tmp_path / "a.wav", 0.5 * np.sin(np.arange(5 * 22_050) ** 1.3 / 100)
+    soundfile.write(path, np.column_stack([sweep, sweep / 2]), 22_050)
+    whole = read_audio(path, 10).resampled(16_000).samples
+    assert np.abs(np.concatenate(list(file_blocks(path))) - whole).max() < 1e-3

@@ -8,6 +8,7 @@ from xpert import Activation, Extraction, Mixture, extract
 from xpert.activation import commonness
 from xpert.checkpoint import ExpertFiles
 from xpert.defaults import Choice, Score
+from xpert.products import FasterProducts
 
 WINDOWS = np.random.default_rng(0).integers(1, 250, (3, 9)).tolist()
 
@@ -108,3 +109,10 @@ def test_a_busy_specialist_is_not_common_and_the_halves_are_compared():
     assert activation.select(1).tolist() == [[1]]
     assert activation.select(1, Choice.least_common).tolist() == [[0]]
     assert activation.stability().tolist() == [0.5]
+
+
+def test_faster_products_are_torchs_own():
+    x, weights, bias = torch.randn(3, 5, 7), torch.randn(4, 6, 7), torch.randn(6)
+    with torch.no_grad(), FasterProducts():
+        found = torch.nn.functional.linear(x, weights[2], bias)
+    torch.testing.assert_close(found, x @ weights[2].T + bias)

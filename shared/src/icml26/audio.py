@@ -90,14 +90,6 @@ def stream_channels(path: Path, seconds: int = 30) -> Iterator[NDArray[np.float3
         _check_whole(path, file, total)
 
 
-def stream_audio(path: Path, rate: int, seconds: int = 30) -> Iterator[NDArray[np.float32]]:
-    """As `stream_channels`, in mono blocks at `rate`."""
-    resampler = soxr.ResampleStream(audio_layout(path)[0], rate, 1)
-    for block in stream_channels(path, seconds):
-        yield resampler.resample_chunk(block.mean(axis=1))
-    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
-
-
 class _Forwards(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
         """Or else soundfile seeks after each read, and the MP3 decoder drops its state."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from icml26.devices import processor
 
@@ -19,7 +18,7 @@ def is_faster() -> bool:
     return "AMD" in processor() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
-def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
@@ -27,14 +26,14 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         context.save_for_backward(x, weight)
-        return _product(x, weight, bias)
+        return product(x, weight, bias)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), (for_x, for_weight, for_bias) = context.saved_tensors, context.needs_input_grad
         rows = gradients[0].contiguous()
         return (
-            _product(rows, weight.T) if for_x else None,
+            product(rows, weight.T) if for_x else None,
             rows.T @ x if for_weight else None,
             rows.sum(0) if for_bias else None,
         )
@@ -54,14 +53,3 @@ def speed_up(network: nn.Module) -> None:
     for layer in network.modules() if is_faster() else ():
         if type(layer) is nn.Linear:
             layer.__class__ = Linear
-
-
-class FasterProducts(TorchFunctionMode):
-    """For inference by models that call `linear` on slices of their weights, as experts do."""
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is nn.functional.linear and not kwargs and not torch.is_grad_enabled():
-            x, weight, *bias = args
-            if x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.numel() and x.ndim > 1:
-                return _product(x.contiguous(), weight.contiguous(), *bias)
-        return func(*args, **(kwargs or {}))

@@ -4,19 +4,26 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+import soxr
 import torch
 from torch import Tensor
 
 from audiomosaic.model import Model
 from audiomosaic.spectrogram import RATE, FrontEnd, audible
 from icml26 import UserError, log
-from icml26.audio import stream_audio
+from icml26.audio import audio_layout, stream_channels
 
 WINDOWS_AT_ONCE = 16
+BLOCK_SECONDS = 30
 
 
 def file_blocks(path: Path) -> Iterator[Tensor]:
-    return map(torch.from_numpy, stream_audio(Path(path), RATE))
+    """Mono, at the front end's rate."""
+    resampler = soxr.ResampleStream(audio_layout(Path(path))[0], RATE, 1)
+    for block in stream_channels(Path(path), BLOCK_SECONDS):
+        yield torch.from_numpy(resampler.resample_chunk(block.mean(axis=1)))
+    yield torch.from_numpy(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
 
 
 def power_blocks(front: FrontEnd, blocks: Iterable[Tensor]) -> Iterator[Tensor]:

@@ -15,6 +15,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from icml26 import log, onednn
 from icml26.errors import UserError
 from icml26.hub import HubModel, ModelUnavailable
+from xpert.products import FasterProducts
 
 EXPERT_COUNTS = ("num_local_experts", "num_experts", "n_routed_experts")
 TOKENS_AT_ONCE = 4096
@@ -121,7 +122,7 @@ class Mixture:
 
     @contextmanager
     def _inference(self) -> Iterator[None]:
-        with torch.no_grad(), onednn.FasterProducts() if self._faster else nullcontext():
+        with torch.no_grad(), FasterProducts() if self._faster else nullcontext():
             yield
 
     @contextmanager
