@@ -180,7 +180,7 @@ def test_annotate_writes_a_benchmark_with_its_evidence(mecat, refused, trained, 
     assert music["findings"]["music"][-1]["statement"] == "It lasts 64000."
     assert "music" not in sirens[0]["findings"]
     assert (music["format"], music["reasoning"], len(music["drafts"])) == (1, "So it lasts.", 17)
-    assert "choose a new folder" in refused("annotate", *options)
+    assert "not an empty folder" in refused("annotate", *options)
 
 
 def test_reasoning_can_be_left_out(mecat, trained, monkeypatch):
