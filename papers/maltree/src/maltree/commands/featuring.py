@@ -9,7 +9,7 @@ from icml26 import log
 from icml26.errors import UserError
 from icml26.examples import give_example
 from icml26.settings import from_options
-from maltree.commands.files import Source, check_table_output, report
+from maltree.commands.files import Source, check_table_output
 from maltree.readers import read_samples
 from maltree.writers import write_samples
 
@@ -61,7 +61,7 @@ def features(
         "skipped": [{"file": str(path), "cause": cause} for path, cause in found.skipped],
     }
     sentence = f"{out}: {len(samples):,} samples, {result['features']:,} features"
-    report(result, f"{sentence}, {len(found.skipped):,} files skipped", as_json)
+    log.finish(as_json, result, f"{sentence}, {len(found.skipped):,} files skipped")
 
 
 def train(
@@ -89,7 +89,7 @@ def train(
         reducer.save(out)
         accuracy = reducer.validation_accuracy
         result = {"model": str(out), "validation_accuracy": accuracy}
-        report(result, f"{out}: {accuracy:.1%} family accuracy on validation samples", as_json)
+        log.finish(as_json, result, f"{out}: {accuracy:.1%} family accuracy on validation samples")
 
 
 def reduce(model: Path, table: Path, out: Path, as_json: bool) -> None:
@@ -100,7 +100,7 @@ def reduce(model: Path, table: Path, out: Path, as_json: bool) -> None:
     write_samples(samples, out)
     width = len(samples.vectors.columns)
     result = {"table": str(out), "samples": len(samples), "features": width}
-    report(result, f"{out}: {len(samples):,} samples, {width:,} features", as_json)
+    log.finish(as_json, result, f"{out}: {len(samples):,} samples, {width:,} features")
 
 
 def example(folder: Path, families: int, per_family: int, seed: int, as_json: bool) -> None:

@@ -4,9 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from icml26 import log
 from icml26.errors import UserError
 from maltree.readers import read_samples
 from maltree.samples import Samples
@@ -60,10 +58,3 @@ def check_table_output(out: Path, *inputs: Path) -> None:
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise UserError(f"{out}: a table's name must end in .csv or .parquet")
     check_output(out, *inputs)
-
-
-def report(result: dict[str, Any], sentence: str, as_json: bool) -> None:
-    if as_json:
-        log.print_json(result)
-    else:
-        print(sentence)

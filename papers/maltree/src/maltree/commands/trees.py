@@ -9,7 +9,7 @@ from icml26 import log
 from icml26.errors import UserError
 from icml26.files import write_atomically
 from maltree import building, placement
-from maltree.commands.files import Source, check_output, leaf_labels, report
+from maltree.commands.files import Source, check_output, leaf_labels
 from maltree.distances import Vectors
 from maltree.newick import read_newick, write_newick
 from maltree.readers import read_samples
@@ -45,7 +45,7 @@ def build(
         "outliers": outliers,
     }
     removed = f", {len(outliers):,} outliers removed (--json lists them)" if remove_outliers else ""
-    report(result, f"{out}: {len(tree):,} leaves{removed}", as_json)
+    log.finish(as_json, result, f"{out}: {len(tree):,} leaves{removed}")
 
 
 def _warn_if_lopsided(features: Vectors, table: Path) -> None:
@@ -90,7 +90,7 @@ def view(tree: Path, tables: list[Path], out: Path, as_json: bool) -> None:
     shown = read_newick(tree)
     samples = leaf_labels(shown, tree, tables)
     write_atomically(out, render_page(shown, samples, tree.name).encode(errors="replace"))
-    report({"page": str(out), "leaves": len(shown)}, f"{out}: open it in a browser", as_json)
+    log.finish(as_json, {"page": str(out), "leaves": len(shown)}, f"{out}: open it in a browser")
 
 
 def compare(first: Path, second: Path, as_json: bool) -> None:
@@ -98,4 +98,4 @@ def compare(first: Path, second: Path, as_json: bool) -> None:
     if odd := sorted({*one.names} ^ {*other.names}):
         raise UserError(f"{second}: its leaves differ from {first}'s; only one has {odd[0]!r}")
     distance = robinson_foulds(one, other)
-    report({"robinson_foulds": distance}, f"Robinson–Foulds distance: {distance:.3f}", as_json)
+    log.finish(as_json, {"robinson_foulds": distance}, f"Robinson–Foulds distance: {distance:.3f}")
