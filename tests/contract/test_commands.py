@@ -14,6 +14,8 @@ from repository import PAPERS, package
 
 from icml26 import catalogue, collection
 from icml26.data import fetch
+from icml26.errors import UserError
+from icml26.examples import give_example
 from icml26.harness import load_results
 from icml26.harness.runner import plan
 
@@ -121,6 +123,13 @@ def test_an_example_replaces_nothing(paper, command, tmp_path):
     assert status != 0
     assert ("not an empty folder" in error) == has_example
     assert list(tmp_path.iterdir()) == [notes]
+
+
+def test_an_example_does_not_replace_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="current folder"):
+        give_example(Path(), lambda folder: (folder / "a.txt").touch(), "a file", False)
+    assert Path.cwd() == tmp_path
 
 
 def test_mirrored_data_matches_its_declared_checksum():

@@ -38,6 +38,8 @@ def check_unused(folder: Path) -> None:
     """Fail unless `folder` is absent or empty, and so can be replaced with nothing lost."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder}: exists and is not an empty folder")
+    if folder.exists() and folder.samefile(Path.cwd()):  # the shell would stay in the deleted one
+        raise UserError(f"{folder}: is the current folder; name a new one")
 
 
 def check_writable(path: Path, suffixes: tuple[str, ...]) -> None:
