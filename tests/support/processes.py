@@ -25,6 +25,7 @@ def on_two_processes(package, *arguments, launcher=torchrun):
         env={**os.environ, **loopback},
         capture_output=True,
         text=True,
+        timeout=300,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
