@@ -200,10 +200,11 @@ def test_packed_layers_pass_the_same_gradient_back():
 
 @pytest.mark.parametrize(("spread", "top_p"), [(0.1, 0.8), (5.0, 0.8), (2.0, 0.99), (5.0, 0.01)])
 def test_the_nucleus_is_that_of_the_librarys_full_sort(spread, top_p):
-    scores = spread * torch.randn(6, 3000, generator=torch.Generator().manual_seed(0)).double()
-    best, tokens = decoding.nucleus(scores.log_softmax(dim=1), top_p)
-    kept = torch.zeros_like(scores).bool().scatter(1, tokens, best.isfinite())
-    assert kept.equal(transformers.TopPLogitsWarper(top_p)(scores, scores).isfinite())
+    scores, noise = torch.randn(2, 200, 3000, generator=torch.Generator().manual_seed(0)).double()
+    scores = spread * scores
+    kept = transformers.TopPLogitsWarper(top_p)(scores, scores).isfinite()
+    best = decoding.best_in_nucleus(noise, scores.softmax(dim=1), top_p)
+    assert best.equal(noise.masked_fill(~kept, -torch.inf).argmax(dim=1))
 
 
 def test_branching_writes_what_separate_rows_do(plain):

@@ -14,7 +14,6 @@ from transformers import DynamicLayer
 from icml26.llm.chat import Sampling
 
 SPARE_TOKENS = 64
-FIRST_NUCLEUS = 64
 FINISHED_SHARE = 0.25  # dropping rows copies the cache, so it waits for this many
 
 
@@ -81,26 +80,25 @@ def _choose(scores: Any, sampling: Sampling, generators: Sequence[torch.Generato
         return scores.argmax(dim=1)
     scores = scores / sampling.temperature
     uniform = torch.stack([torch.rand(scores.shape[1], generator=each) for each in generators])
-    uniform = uniform.to(scores.device)
+    noisy = scores - (-uniform.to(scores.device).log()).log()
     if sampling.top_p == 1:
-        return (scores - (-uniform.log()).log()).argmax(dim=1)
-    scores, tokens = nucleus(scores.log_softmax(dim=1), sampling.top_p)
-    chosen = (scores - (-uniform.gather(1, tokens).log()).log()).argmax(dim=1, keepdim=True)
-    return tokens.gather(1, chosen)[:, 0]
+        return noisy.argmax(dim=1)
+    return best_in_nucleus(noisy, scores.softmax(dim=1), sampling.top_p)
 
 
-def nucleus(log_probs: Tensor, top_p: float) -> tuple[Tensor, Tensor]:
-    """The likeliest tokens' scores and ids, (rows, k), with −∞ once their mass has reached `top_p`.
+def best_in_nucleus(values: Tensor, probabilities: Tensor, top_p: float) -> Tensor:
+    """Each row's argmax among the tokens whose likelier ones hold less than `top_p` of the mass.
 
-    Sorting the whole vocabulary would cost a small model more than its layers do.
+    A token outside rules out all that are less likely, so a few tries find the answer. Sorting the
+    vocabulary would cost a small model more than its layers do.
     """
-    count = FIRST_NUCLEUS
-    while True:
-        best, tokens = log_probs.topk(min(count, log_probs.shape[1]), dim=1)
-        mass = best.exp().cumsum(dim=1)
-        if count >= log_probs.shape[1] or mass[:, -1].min() >= top_p:
-            return best.masked_fill(mass - best.exp() >= top_p, -torch.inf), tokens
-        count *= 8
+    best = values.argmax(dim=1)
+    likelier = probabilities > probabilities.gather(1, best[:, None])
+    outside = (probabilities * likelier).sum(dim=1) >= top_p
+    if outside.any():
+        rest = values[outside].masked_fill(~likelier[outside], -torch.inf)
+        best[outside] = best_in_nucleus(rest, probabilities[outside], top_p)
+    return best
 
 
 class RoomyLayer(DynamicLayer):
