@@ -10,12 +10,12 @@ from accelerate import PartialState
 from icml26 import UserError, log
 from icml26.devices import torch_device
 from icml26.files import write_atomically
+from icml26.memory import keep_freed_memory
 from icml26.models import CONFIG_FILE
 from icml26.samples.collection import Split
 from icml26.samples.named import open_data
 from icml26.samples.shaping import by
 from unisparse.classifier import MODELS, Classifier, ModelConfig, Score, TrainingData
-from unisparse.memory import keep_freed_memory
 from unisparse.names import Method
 from unisparse.networks import Architecture
 from unisparse.steering import TOLERANCE

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from icml26.harness import Context, Outcome
+from icml26.memory import keep_freed_memory
 from icml26.samples.named import VISION
 from icml26.settings import Settings
 from unisparse.classifier import Classifier, TrainingData
 from unisparse.encoding import Labelled, encode
 from unisparse.folding import spike_agreement
-from unisparse.memory import keep_freed_memory
 from unisparse.names import Method
 from unisparse.reproduce.profiles import Choice, Task
 from unisparse.training import Sparsity
