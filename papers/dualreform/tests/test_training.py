@@ -10,7 +10,7 @@ import torch
 from chat_server import chat_server, completion
 
 from dualreform import Recipe, Rewriter, Turn, defaults, read_logs, starter_logs, train
-from dualreform.candidates import CandidateSettings, make_candidates
+from dualreform.candidates import CandidateSettings, make_candidates, sample_rewrites
 from dualreform.objectives import Pass, dpo, dpo_loss, sft
 from dualreform.policy import Lora, Policy
 from dualreform.rewriter import Style
@@ -58,7 +58,7 @@ def test_the_dpo_loss_is_that_of_its_formula():
 def test_batched_log_probabilities_equal_the_librarys_own_loss(miniatures, kind):
     policy = new_policy(miniatures[kind])
     batch = [
-        policy.example("What is the capital of France, please?", ["Paris", "The capital city"]),
+        policy.example("What is the capital of France, please?", ["The capital city", "Paris"]),
         policy.example("And Peru?", ["Lima is where its government sits"]),
     ]
 
@@ -175,6 +175,24 @@ def test_a_served_model_writes_twelve_rewrites_and_three_expansions(monkeypatch)
     assert {(body["temperature"], body["top_p"]) for body in received} == {(0.8, 0.8)}
     assert "Where is Peru?" in str(received[0])
     assert "SECRET" not in str(received)
+
+
+@pytest.mark.parametrize(("fewest", "count", "retries"), [(4, 12, 12), (0, 1, 0)])
+def test_only_a_turn_whose_rewrites_agree_is_sampled_hotter(monkeypatch, fewest, count, retries):
+    def respond(body):
+        sure = "Peru" in body["messages"][0]["content"] and body["temperature"] < 1
+        return completion("The usual?" if sure else f"Another {body['seed']}?")
+
+    with chat_server(monkeypatch, respond) as received:
+        turns = [Turn(name, name, (), f"{name}?") for name in ("Chile", "Peru")]
+        generator, settings = (
+            Rewriter.prompted("openai:x", Style()),
+            CandidateSettings(fewest=fewest),
+        )
+        varied, alike = sample_rewrites(turns, generator, settings, 0)
+    assert (len(varied), len(alike), alike[0]) == (12, count, "The usual?")
+    hot = [body for body in received if (body["temperature"], body["top_p"]) == (1.3, 0.95)]
+    assert ["Peru" in str(body) for body in hot] == [True] * retries
 
 
 def test_refinement_shows_the_response_after_its_question(monkeypatch):

@@ -79,9 +79,7 @@ def _batches(
         order, epoch = shuffler.sample(examples, len(examples)), []
         for first in range(0, len(order), SORTED_BATCHES * size):
             stretch = order[first : first + SORTED_BATCHES * size]
-            stretch.sort(
-                key=lambda example: len(example.prompt) + 3 * max(map(len, example.replies))
-            )
+            stretch.sort(key=lambda example: len(example.prompt))
             epoch += [stretch[start : start + size] for start in range(0, len(stretch), size)]
         batches += shuffler.sample(epoch, len(epoch))
     count, own = accelerator.num_processes, accelerator.process_index

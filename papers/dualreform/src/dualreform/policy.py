@@ -1,7 +1,8 @@
 """The rewriter as it is trained: a causal or sequence-to-sequence model with a LoRA adapter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,9 @@ from icml26.onednn import speed_up
 from icml26.settings import Settings
 
 IGNORED = -100
+
+Reader = Callable[[list[int], Tensor], Tensor]
+"""From the place of each reply's prompt, and the replies' tokens, to the replies' logits."""
 
 
 class Lora(Settings):
@@ -76,20 +80,27 @@ class Policy(nn.Module):
 
     def forward(self, batch: Sequence[Example]) -> Tensor:
         """log π(reply | prompt) of every reply in the batch, in order. The shape is (replies,)."""
+        prompts = [example.prompt for example in batch]
+        read = self._encode(prompts) if self.seq2seq else partial(self._continue, prompts)
         owners = [place for place, example in enumerate(batch) for _ in example.replies]
-        targets = self._padded([reply for example in batch for reply in example.replies], IGNORED)
-        read = self._encode_and_decode if self.seq2seq else self._continue
-        logits = read([example.prompt for example in batch], owners, targets.clamp(min=0))
-        losses = cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), reduction="none")
-        return -losses.view_as(targets).sum(dim=1)
+        replies = [reply for example in batch for reply in example.replies]
+        # An expansion is several times as long as a rewrite, so two groups pad far less than one.
+        order, totals = torch.tensor(list(map(len, replies))).argsort(stable=True), []
+        for group in (half.tolist() for half in order.chunk(2)):
+            targets = self._padded([replies[place] for place in group], IGNORED)
+            logits = read([owners[place] for place in group], targets.clamp(min=0)).float()
+            losses = cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+            totals.append(-losses.view_as(targets).sum(dim=1))
+        return torch.cat(totals)[order.argsort()]
 
-    def _encode_and_decode(
-        self, prompts: Sequence[list[int]], owners: list[int], replies: Tensor
-    ) -> Tensor:
+    def _encode(self, prompts: Sequence[list[int]]) -> Reader:
         """Each prompt is encoded once for all its replies."""
         ids = self._padded(prompts, IGNORED)
         mask = ids != IGNORED
         states = self.model.get_encoder()(ids.clamp(min=0), attention_mask=mask).last_hidden_state
+        return partial(self._decode, states, mask)
+
+    def _decode(self, states: Tensor, mask: Tensor, owners: list[int], replies: Tensor) -> Tensor:
         opening = torch.full_like(
             replies[:, :1], self.model.generation_config.decoder_start_token_id
         )

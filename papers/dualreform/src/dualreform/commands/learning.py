@@ -12,6 +12,7 @@ from dualreform.rounds import Recipe
 from icml26 import log
 from icml26.errors import UserError
 from icml26.launching import leads
+from icml26.memory import keep_freed_memory
 from icml26.settings import with_overrides
 
 
@@ -36,6 +37,7 @@ def train(
 ) -> None:
     if not leads():
         log.silence()
+    keep_freed_memory()
     recipe, lessons = with_overrides(Recipe(), assignments), _warm_up(warm_up)
     turns, skipped = usable_turns(read_logs(conversations).turns[:limit], conversations)
     index = open_corpus(corpus, options["device"])

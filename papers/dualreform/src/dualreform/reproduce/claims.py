@@ -29,6 +29,11 @@ RIVALS = {
     "no expansions": "the same training with no expansions among its candidates",
     "no DPO": "the same training with SFT alone",
 }
+SHARES = (
+    ("score", "the MRR", GOLD_SHARE, "96.9–99.1%"),
+    ("gain", "the gain in MRR", GAIN_SHARE, "our own test"),
+)
+REFINERS = {"raw": "raw responses", "untrained": "an untrained model's refinement"}
 PUBLISHED = {"raw query": "MRR 28.4 against 2.1 on TopiOCQA with BM25"}
 
 
@@ -96,10 +101,7 @@ def _suite_claims(name: str, suite: Suite) -> Iterator[Claim]:
         yield claim(
             f"{kind}/{rival}", statement, published, BETTER, "points", partial(_beats, rival)
         )
-    for key, what, margin, published in (
-        ("score", "the MRR", GOLD_SHARE, "96.9–99.1%"),
-        ("gain", "the gain in MRR", GAIN_SHARE, "our own test"),
-    ):
+    for key, what, margin, published in SHARES if suite.controls else ():
         yield claim(
             f"share of gold/{key}",
             f"It reaches over {margin:g}% of {what} of the same training with gold references.",
@@ -108,7 +110,8 @@ def _suite_claims(name: str, suite: Suite) -> Iterator[Claim]:
             "%",
             partial(_share_of_gold, key == "gain"),
         )
-    for key, rival in (("raw", "raw responses"), ("untrained", "an untrained model's refinement")):
+    for key in REFINERS if suite.controls else ("raw",):
+        rival = REFINERS[key]
         yield claim(
             f"references/{key}",
             f"The last round's pseudo references hold a gold passage more often than with {rival}.",

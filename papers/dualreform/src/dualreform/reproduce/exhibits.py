@@ -20,7 +20,7 @@ SHOWN = ("raw query", "before training", "dualreform")
 def _draw(
     scores: dict[str, float],
     rounds: Sequence[float],
-    untrained: float,
+    untrained: float | None,
     figure: "matplotlib.figure.Figure",
 ) -> None:
     left, right = figure.subplots(1, 2, width_ratios=(3, 2))
@@ -30,17 +30,19 @@ def _draw(
     left.invert_yaxis()
     right.plot(rounds, marker="o", label="refined by the rewriter")
     right.axhline(rounds[0], color="0.3", linestyle="--", label="not refined")
-    right.axhline(untrained, color="C1", linestyle=":", label="by an untrained model")
+    if untrained is not None:
+        right.axhline(untrained, color="C1", linestyle=":", label="by an untrained model")
     right.set(xlabel="round", xticks=range(len(rounds)), ylim=(0, 103))
     right.set_ylabel("references that hold gold, %")
     right.legend(loc="lower right")
 
 
-def _plot(found: Outcomes, systems: Sequence[str]) -> Exhibit:
+def _plot(controls: bool, found: Outcomes, systems: Sequence[str]) -> Exhibit:
     scores = {system: float(found.mrr(system).mean()) for system in systems}
-    rounds, untrained = found.accuracy_by_round().mean(axis=1), found.untrained_accuracy().mean()
+    rounds = found.accuracy_by_round().mean(axis=1)
+    untrained = float(found.untrained_accuracy().mean()) if controls else None
     caption = "Left: each way to make the query. Right: the training turns' pseudo references."
-    draw = partial(_draw, scores, rounds.tolist(), float(untrained))
+    draw = partial(_draw, scores, rounds.tolist(), untrained)
     return Figure(f"{found.suite}: retrieval and references", caption, draw)
 
 
@@ -67,10 +69,10 @@ def _samples(found: Outcomes, systems: Sequence[str]) -> Exhibit:
 
 def exhibits(config: Config, runs: Runs) -> Iterator[Exhibit]:
     for name, suite in config.suites.items():
-        systems = (*UNTAUGHT, FIRST, *suite.ablations, "dualreform", "gold")
-        generated = (
-            suite.setup.source == "geography"
-        )  # other people's questions are not ours to copy
-        for make in (_plot, _scores, *([_samples] if generated else [])):
+        gold = ["gold"] if suite.controls else []
+        systems = (*UNTAUGHT, FIRST, *suite.ablations, "dualreform", *gold)
+        # Other people's questions are not ours to copy.
+        samples = [_samples] if suite.setup.source == "geography" else []
+        for make in (partial(_plot, suite.controls), _scores, *samples):
             with suppress(NotRun):
                 yield make(Outcomes(runs, name), systems)

@@ -19,6 +19,7 @@ from dualreform.turns import Qrels, Turn, answered
 from icml26.harness import Context, Outcome
 from icml26.llm import Sampling, load_model
 from icml26.llm.miniature import save_miniature
+from icml26.memory import keep_freed_memory
 from icml26.pinned import MINIATURE
 from icml26.settings import Settings, with_overrides
 
@@ -41,6 +42,7 @@ class Bench:
     """A unit's data and models. Its first need is the index, and its last a rewriter."""
 
     def __init__(self, job: Job, context: Context) -> None:
+        keep_freed_memory()
         self.setup, self.context = job.setup, context
         self._indexed = context.needs[0].folder
         self.index = Index.load(self._indexed / INDEX_FILE, context.device)

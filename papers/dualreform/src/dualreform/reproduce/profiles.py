@@ -1,8 +1,8 @@
 """The sizes and models of each profile."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, model_validator
 
 from dualreform import defaults
 from dualreform.candidates import CandidateSettings
@@ -47,7 +47,15 @@ class Suite(Settings):
     setup: Setup
     elliptical: bool = False
     """The stress test, in which training responses are cut to a few words."""
+    controls: bool = True
+    """Whether to train with gold references too, and to refine with an untrained model."""
     ablations: tuple[Arm, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_its_refiner(self) -> Self:
+        if "untrained refinement" in self.ablations and not self.controls:
+            raise ValueError("the ablation `untrained refinement` needs `controls`")
+        return self
 
 
 class Config(Profile):
@@ -76,7 +84,7 @@ def _published(encoder: str | None) -> Suite:
     recipe = Recipe(
         style=Style(context=Context(exchanges=16, words=256, examples=4), max_tokens=128),
         lora=Lora(rank=8),
-        candidates=CandidateSettings(answer_tokens=96),
+        candidates=CandidateSettings(fewest=0, answer_tokens=96),
         preferences=PreferenceSettings(pairs=5),
         sft=steps,
         dpo=Pass(rate=2e-5, batch=1),
@@ -100,13 +108,16 @@ PROFILES = {
         },
     ),
     "laptop": Config(
-        seeds=1, suites={"real": Suite(setup=_REAL), "geography": Suite(setup=_GEOGRAPHY)}
+        seeds=1,
+        suites={"real": Suite(setup=_REAL, controls=False), "geography": Suite(setup=_GEOGRAPHY)},
     ),
     "full": Config(
         seeds=1,
         suites={
+            "real": Suite(setup=_REAL),
             "stress": Suite(setup=_REAL, elliptical=True, ablations=REFINEMENTS),
             "geography": Suite(setup=_GEOGRAPHY, ablations=OMISSIONS),
+            "dense": Suite(setup=_GEOGRAPHY.model_copy(update={"encoder": defaults.ENCODER})),
         },
     ),
     "paper": Config(
@@ -119,7 +130,7 @@ PROFILES = {
 def describe_scale(config: Config) -> str:
     def describe(name: str, suite: Suite) -> str:
         setup = suite.setup
-        base, retriever = setup.base.partition("@")[0], setup.encoder or "BM25"
+        base, retriever = (each.partition("@")[0] for each in (setup.base, setup.encoder or "BM25"))
         cut = ", with training responses cut to a few new words" if suite.elliptical else ""
         return f"{name} tunes {base} for {retriever} on {setup.source}{cut}"
 

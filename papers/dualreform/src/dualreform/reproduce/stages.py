@@ -59,7 +59,9 @@ def candidates(config: Config, runs: Runs) -> Iterator[Unit]:
         yield unit(CANDIDATES, experiments.write_candidates, PREPARED)
         if "no expansions" in suite.ablations:
             yield unit(REWRITES, experiments.write_candidates, PREPARED, arm="no expansions")
-        yield unit(UNTRAINED, experiments.refine_untrained, PREPARED, elliptical=suite.elliptical)
+        if suite.controls:
+            cut = suite.elliptical
+            yield unit(UNTRAINED, experiments.refine_untrained, PREPARED, elliptical=cut)
 
 
 def first_round(config: Config, runs: Runs) -> Iterator[Unit]:
@@ -68,7 +70,8 @@ def first_round(config: Config, runs: Runs) -> Iterator[Unit]:
     for suite, unit in _makers(config, runs):
         work, rounds, cut = experiments.train_arm, suite.setup.recipe.rounds, suite.elliptical
         yield unit(FIRST, work, *needs, elliptical=cut, rounds=1)
-        yield unit("gold", work, *needs, arm="gold", rounds=rounds)
+        if suite.controls:
+            yield unit("gold", work, *needs, arm="gold", rounds=rounds)
         for arm in (each for each in suite.ablations if each in OMISSIONS):
             pool = CANDIDATES if arm == "no DPO" else REWRITES
             yield unit(arm, work, pool, PREPARED, elliptical=cut, arm=arm, rounds=rounds)
@@ -81,7 +84,7 @@ def later_rounds(config: Config, runs: Runs) -> Iterator[Unit]:
                 arm,
                 experiments.train_arm,
                 CANDIDATES,
-                UNTRAINED,
+                *([UNTRAINED] if arm == "untrained refinement" else []),
                 FIRST,
                 elliptical=suite.elliptical,
                 arm=arm,
