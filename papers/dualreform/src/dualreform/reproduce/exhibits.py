@@ -1,6 +1,6 @@
 """The report's plots and tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from statistics import fmean
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 SHOWN = ("raw query", "before training", "dualreform")
+
+Maker = Callable[[Outcomes, Sequence[str]], Exhibit]
 
 
 def _draw(
@@ -71,8 +73,9 @@ def exhibits(config: Config, runs: Runs) -> Iterator[Exhibit]:
     for name, suite in config.suites.items():
         gold = ["gold"] if suite.controls else []
         systems = (*UNTAUGHT, FIRST, *suite.ablations, "dualreform", *gold)
-        # Other people's questions are not ours to copy.
-        samples = [_samples] if suite.setup.source == "geography" else []
-        for make in (partial(_plot, suite.controls), _scores, *samples):
+        makers: list[Maker] = [partial(_plot, suite.controls), _scores]
+        if suite.setup.source == "geography":  # other people's questions are not ours to copy
+            makers.append(_samples)
+        for make in makers:
             with suppress(NotRun):
                 yield make(Outcomes(runs, name), systems)
