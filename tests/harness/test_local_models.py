@@ -205,6 +205,10 @@ def test_the_nucleus_is_that_of_the_librarys_full_sort(spread, top_p):
     kept = transformers.TopPLogitsWarper(top_p)(scores, scores).isfinite()
     best = decoding.best_in_nucleus(noise, scores.softmax(dim=1), top_p)
     assert best.equal(noise.masked_fill(~kept, -torch.inf).argmax(dim=1))
+    last_in = scores.masked_fill(~kept, torch.inf).argmin(dim=1, keepdim=True)
+    first_out = scores.masked_fill(kept, -torch.inf).argmax(dim=1, keepdim=True)
+    at_the_edge = noise.scatter(1, last_in, 50).scatter(1, first_out, 100)
+    assert decoding.best_in_nucleus(at_the_edge, scores.softmax(dim=1), top_p).equal(last_in[:, 0])
 
 
 def test_branching_writes_what_separate_rows_do(plain):
