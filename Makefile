@@ -50,8 +50,9 @@ test: $(PAPERS:%=.venv/testable-%) ## [PAPER=<name>] [JOBS=auto] [ARGS=...]: run
 	ICML26_TEST_PAPERS="$(PAPERS)" $(BIN)/python -m pytest --numprocesses $(JOBS) --maxprocesses 4 \
 	  --dist loadgroup tests $(PAPERS:%=papers/%/tests) $(ARGS)
 
+# ruff's cache keeps a file's verdict when a module that it imports has moved.
 lint: $(PAPERS:%=.venv/testable-%) ## ruff on all code, mypy on the source
-	$(BIN)/ruff check .
+	$(BIN)/ruff check --no-cache .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy hatch_build.py shared/src $(PAPERS:%=papers/%/src)
 

@@ -1,6 +1,7 @@
 """What every folder in papers/ must hold, and which way its imports run."""
 
 import ast
+import pkgutil
 import subprocess
 import sys
 
@@ -118,3 +119,13 @@ def test_shared_loads_no_framework():
 def test_help_loads_nothing_slow(paper):
     code = f"from {package(paper).name}.cli import main; sys.argv[1:] = ['--help']; main()"
     assert not loaded_by(code) & (FRAMEWORKS | {"numpy"})
+
+
+@pytest.mark.parametrize("paper", PAPERS)
+def test_what_the_benchmarks_import_from_us_exists(paper):
+    """No test runs them, and mypy does not read them."""
+    scripts = folder(paper).glob("benchmarks/*.py")
+    names = within(set().union(*map(imports, scripts)), "icml26", package(paper).name)
+    assert names
+    for name in sorted(names):
+        pkgutil.resolve_name(name)

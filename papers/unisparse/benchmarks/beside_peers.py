@@ -16,8 +16,8 @@ from torch import Tensor, nn
 
 from icml26 import log
 from icml26.harness.environment import hardware
+from icml26.memory import keep_freed_memory
 from unisparse import profile, sparsify, trace
-from unisparse.memory import keep_freed_memory
 from unisparse.networks import Architecture, Layer, Residual, SpikingNetwork
 from unisparse.spikes import SpikeSparsification
 
