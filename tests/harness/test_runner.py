@@ -96,6 +96,13 @@ def test_a_killed_run_resumes_where_it_stopped(tmp_path, out, computed, jobs):
     assert resumed.runs == reproduce(REPRODUCTION, "laptop", tmp_path / "unbroken").runs
 
 
+def test_workers_clean_up_after_a_finished_run(out, computed):
+    script = [sys.executable, toy_paper.__file__, str(out), "2"]
+    done = subprocess.run(script, env={**os.environ, "TOY_LOCK": "1"}, capture_output=True)
+    assert (done.returncode, len(computed())) == (0, 8)
+    assert b"leaked" not in done.stderr
+
+
 def test_a_changed_config_recomputes_what_it_touches(out, computed):
     before = reproduce(REPRODUCTION, "laptop", out)
     computed()

@@ -3,6 +3,7 @@
 Run as a script, it reproduces into the folder given. The TOY_* variables make units misbehave.
 """
 
+import multiprocessing
 import os
 import random
 import sys
@@ -24,6 +25,8 @@ from icml26.harness import (
 )
 from icml26.settings import Settings
 
+LOCKS = []
+
 
 class Config(Profile):
     size: int = 50
@@ -42,6 +45,8 @@ def estimate(settings, context):
     (context.folder / "note.txt").write_text(name)
     if name == os.environ.get("TOY_HANG"):
         time.sleep(120)
+    if os.environ.get("TOY_LOCK"):  # as tqdm does, within transformers
+        LOCKS.append(multiprocessing.get_context("spawn").RLock())
     if name == os.environ.get("TOY_DIE"):
         os._exit(9)
     if name.startswith(os.environ.get("TOY_RAISE", "never")):

@@ -79,10 +79,13 @@ class Workers:
         self._other_children = set(multiprocessing.active_children())
 
     def close(self) -> None:
-        for child in set(multiprocessing.active_children()) - self._other_children:
-            child.terminate()
-        for worker in self._idle:
-            worker.shutdown()
+        """Idle workers end in their own time: a terminated one leaks its semaphores."""
+        try:
+            for worker in self._idle:
+                worker.shutdown()
+        finally:
+            for child in set(multiprocessing.active_children()) - self._other_children:
+                child.terminate()
 
     def run(self, calls: Mapping[Key, Callable[[], None]]) -> Iterator[tuple[Key, Trouble | None]]:
         """Yield each call's key as it ends, with what went wrong, if anything."""
