@@ -3,13 +3,12 @@
 from pathlib import Path
 
 from icml26 import UserError, log
-from icml26.files import atomic_folder
+from icml26.files import atomic_folder, check_unused
 from meshflow.simulation.campaign import Campaign
 
 
 def simulate(campaign: Campaign, out: Path, as_json: bool) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir()) or out.samefile(Path.cwd())):
-        raise UserError(f"{out}: is in use; choose a new folder")
+    check_unused(out)
     if not any(campaign.counts.values()):
         raise UserError("--train, --validation and --test are all 0")
     with atomic_folder(out) as scratch:
