@@ -22,6 +22,14 @@ def test_a_pickle_beside_safetensors_is_not_opened(folder):
     assert HubModel.parse(folder).load_weights(transformers.AutoModel).config.hidden_size == 4
 
 
+def test_no_compiled_code_is_fetched_for_a_model(folder):
+    """transformers fetches it only on a GPU, but notes the wish on any device."""
+    source = HubModel.parse(folder)
+    assert not source.load_weights(transformers.AutoModel).train().use_kernels
+    options = source.load_sentence_model(lambda name, **options: options["model_kwargs"], "cpu")
+    assert not transformers.AutoModel.from_pretrained(folder, **options).use_kernels
+
+
 @pytest.mark.parametrize(
     "name", ["pytorch_model.bin", "adapter_model.bin", "2_Dense/pytorch_model.bin"]
 )

@@ -12,6 +12,9 @@ from icml26.errors import UserError, one_line
 from icml26.pinned import MINIATURE
 
 MODEL_FILES = r".*\.(safetensors|json|jinja)"
+# On a GPU, transformers would fetch compiled code from the hub whenever a model changes between
+# training and evaluation. That fails on a node with no network.
+OWN_KERNELS: dict[str, Any] = {"use_kernels": False}
 
 
 class ModelUnavailable(UserError):
@@ -62,12 +65,14 @@ class HubModel:
     def load_weights(self, kind: Any, **options: Any) -> Any:
         """The network, from safetensors alone."""
         self._refuse_pickles()
+        if not kind.__module__.startswith("diffusers."):
+            options = OWN_KERNELS | options
         return self.load(kind, use_safetensors=True, **options)
 
     def load_sentence_model(self, kind: Any, device: str) -> Any:
         """`kind` is sentence-transformers' `SentenceTransformer` or `CrossEncoder`."""
         self._refuse_pickles()
-        options = {"use_safetensors": True, "dtype": "float32"}
+        options = {"use_safetensors": True, "dtype": "float32", **OWN_KERNELS}
         with loading(self.name):
             return kind(self.name, revision=self.revision, device=device, model_kwargs=options)
 
