@@ -15,10 +15,26 @@ def leads() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def switch_device(device: str) -> None:
+    """Call before making an `Accelerator` or a `PartialState` for `device`.
+
+    accelerate keeps the first device that a process asks for. Later it refuses the CPU, or stays
+    on it in silence. It has no public way to start again. Launched processes keep their devices.
+    """
+    from accelerate.state import AcceleratorState, PartialState
+
+    if not PartialState._shared_state:
+        return
+    state = PartialState()
+    if not state.use_distributed and (state.device.type == "cpu") != (device == "cpu"):
+        AcceleratorState._reset_state(reset_partial_state=True)
+
+
 def start_accelerator(device: str, idle_parameters: bool = False) -> "Accelerator":
     """`idle_parameters`: some weights take no part in some steps, which DDP must be told."""
     from accelerate import Accelerator, DistributedDataParallelKwargs
 
+    switch_device(device)
     distributed = DistributedDataParallelKwargs(find_unused_parameters=idle_parameters)
     accelerator = Accelerator(cpu=device == "cpu", kwargs_handlers=[distributed])
     if accelerator.mixed_precision == "fp16":

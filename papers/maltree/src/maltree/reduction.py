@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from icml26 import log
 from icml26.devices import torch_device
 from icml26.errors import UserError, one_line
+from icml26.launching import switch_device
 from icml26.models import CONFIG_FILE, WEIGHTS_FILE, ModelStore
 from icml26.settings import Settings
 from maltree.distances import Vectors, unit_rows
@@ -74,7 +75,9 @@ class Reducer:
         network.spread.fill_((features[~held] - network.mean).std().item() or 1.0)
         classifier = nn.Sequential(network, nn.Linear(training.width, len(families)))
 
-        accelerator = Accelerator(cpu=torch_device(device) == "cpu")
+        device = torch_device(device)
+        switch_device(device)
+        accelerator = Accelerator(cpu=device == "cpu")
         model, optimiser, batches = accelerator.prepare(
             classifier,
             torch.optim.AdamW(classifier.parameters(), training.learning_rate),

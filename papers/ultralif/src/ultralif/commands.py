@@ -8,6 +8,7 @@ from accelerate import PartialState
 
 from icml26 import UserError, log
 from icml26.devices import torch_device
+from icml26.launching import switch_device
 from icml26.samples.collection import Split, fingerprint
 from icml26.samples.readers import read_unlabelled
 from ultralif.classifier import MODELS, Classifier, TrainingData
@@ -38,6 +39,7 @@ def train(
     as_json: bool,
 ) -> None:
     device = torch_device(device)
+    switch_device(device)
     processes = PartialState(cpu=device == "cpu")
     if processes.is_main_process:
         MODELS.check_writable(out)

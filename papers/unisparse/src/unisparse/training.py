@@ -15,6 +15,7 @@ from torch.optim.swa_utils import update_bn
 
 from icml26 import UserError, log
 from icml26.kernels import Array
+from icml26.launching import switch_device
 from icml26.settings import Settings
 from unisparse.checkpoint import Checkpoint
 from unisparse.encoding import Labelled
@@ -92,6 +93,7 @@ def train(
     checkpoint: Checkpoint | None = None,
 ) -> list[Epoch]:
     """Train in place. Under `accelerate launch`, each process takes its share of every batch."""
+    switch_device(device)
     accelerator = Accelerator(cpu=device == "cpu")
     processes, rank = accelerator.num_processes, accelerator.process_index
     # Batches of equal size, because a short last one would upset batch norm and the steering.

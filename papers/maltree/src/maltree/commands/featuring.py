@@ -8,6 +8,7 @@ from typing import Any
 from icml26 import log
 from icml26.errors import UserError
 from icml26.examples import give_example
+from icml26.launching import switch_device
 from icml26.settings import from_options
 from maltree.commands.files import Source, check_table_output
 from maltree.readers import read_samples
@@ -79,7 +80,9 @@ def train(
     from maltree.reduction import STORE, Reducer, Training
 
     training = from_options(Training, **options)
-    leads = PartialState(cpu=torch_device(device) == "cpu").is_main_process
+    device = torch_device(device)
+    switch_device(device)
+    leads = PartialState(cpu=device == "cpu").is_main_process
     if leads:
         STORE.check_writable(out)
     else:

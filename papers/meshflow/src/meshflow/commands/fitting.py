@@ -6,6 +6,7 @@ from pathlib import Path
 from accelerate import PartialState
 
 from icml26 import log
+from icml26.launching import switch_device
 from meshflow import training
 from meshflow.architecture import Architecture
 from meshflow.checkpoints import Checkpoint
@@ -30,6 +31,7 @@ def train(
     as_json: bool,
 ) -> None:
     device = choose_device(device)
+    switch_device(device)
     processes = PartialState(cpu=device == "cpu")
     is_main, world_size = processes.is_main_process, processes.num_processes
     if is_main:
