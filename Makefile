@@ -4,6 +4,7 @@ PYTHON  ?= python3
 PROFILE ?= laptop
 ARGS    ?=
 JOBS    ?= auto
+GPU     ?=
 
 ALL_PAPERS := $(notdir $(patsubst %/pyproject.toml,%,$(wildcard papers/*/pyproject.toml)))
 PAPERS     := $(or $(PAPER),$(ALL_PAPERS))
@@ -46,8 +47,9 @@ record: .venv/installed-$(PAPER) ## PAPER=<name> [PROFILE=laptop]: run, copy to 
 	$(BIN)/$(PAPER) reproduce --profile $(PROFILE) --strict
 	$(BIN)/python -m icml26.recording $(PAPER) $(PROFILE)
 
-test: $(PAPERS:%=.venv/testable-%) ## [PAPER=<name>] [JOBS=auto] [ARGS=...]: run the tests
-	ICML26_TEST_PAPERS="$(PAPERS)" $(BIN)/python -m pytest --numprocesses $(JOBS) --maxprocesses 4 \
+test: $(PAPERS:%=.venv/testable-%) ## [PAPER=<name>] [JOBS=auto] [GPU=0] [ARGS=...]: run the tests
+	CUDA_VISIBLE_DEVICES="$(GPU)" ICML26_TEST_PAPERS="$(PAPERS)" \
+	  $(BIN)/python -m pytest --numprocesses $(JOBS) --maxprocesses 4 \
 	  --dist loadgroup tests $(PAPERS:%=papers/%/tests) $(ARGS)
 
 # ruff's cache keeps a file's verdict when a module that it imports has moved.
