@@ -5,13 +5,14 @@ from pathlib import Path
 
 import librosa
 import numpy as np
-from librosa.filters import chroma as chroma_filters
-from librosa.filters import mel as mel_filters
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from icml26.audio import Sound, read_audio
+from icml26.compiling import compile_in_turn
+
+compile_in_turn(librosa)
 
 RATE, FRAME, HOP, BANDS = 16_000, 2048, 256, 64
 FRAMES_A_SECOND = RATE / HOP
@@ -25,9 +26,11 @@ Floats = NDArray[np.float32]
 @cache
 def _filters(kind: str) -> csr_array:
     """Sparse, as a dense product leaves BLAS's threads spinning against those of torch."""
+    from librosa.filters import chroma, mel  # importing compiles, so it must follow the lock
+
     if kind == "mel":
-        return csr_array(mel_filters(sr=RATE, n_fft=FRAME, n_mels=BANDS))
-    return csr_array(chroma_filters(sr=RATE, n_fft=FRAME, ctroct=3.5, octwidth=1.2))
+        return csr_array(mel(sr=RATE, n_fft=FRAME, n_mels=BANDS))
+    return csr_array(chroma(sr=RATE, n_fft=FRAME, ctroct=3.5, octwidth=1.2))
 
 
 class Clip:

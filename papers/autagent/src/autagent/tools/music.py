@@ -4,7 +4,6 @@ import itertools
 
 import librosa
 import numpy as np
-from librosa.beat import beat_track
 
 from autagent.clip import FRAMES_A_SECOND, HOP, RATE, Clip, seconds_at, stretches
 from autagent.tools.declaring import Finding, tool
@@ -29,6 +28,8 @@ def note_name(number: int) -> str:
 @tool
 def tempo(clip: Clip) -> Finding:
     """The tempo and the beats of music."""
+    from librosa.beat import beat_track  # importing compiles, so it must follow `clip`'s lock
+
     none = Finding("There is no steady beat.", {"bpm": None, "beats": []})
     if clip.seconds < 2 or not clip.active.any():
         return none

@@ -2,18 +2,21 @@
 
 import librosa
 import numpy as np
-from librosa.decompose import hpss
-from librosa.onset import onset_strength
 from numpy.typing import NDArray
 
+from icml26.compiling import compile_in_turn
 from icml26.tonality import best_key
 from mecat_bench.annotation.evidence import Clip, Finding, in_words
+
+compile_in_turn(librosa)
 
 FRAME, HOP = 2048, 256
 CLEAR_KEY, CLEAR_PULSE = 0.6, 0.2
 
 
 def music_expert(clip: Clip) -> list[Finding]:
+    from librosa.decompose import hpss  # importing compiles, so it must follow the lock
+
     samples, rate = clip.sound.samples, clip.sound.rate
     if len(samples) < rate:
         return []
@@ -37,6 +40,8 @@ def music_expert(clip: Clip) -> list[Finding]:
 
 def _tempo(spectrum: NDArray[np.float32], rate: int) -> Finding:
     """The pulse is clear if the onsets correlate with themselves one beat later."""
+    from librosa.onset import onset_strength
+
     bands = librosa.power_to_db(librosa.feature.melspectrogram(S=spectrum**2, sr=rate))
     onsets = onset_strength(S=bands, sr=rate, hop_length=HOP)
     tempo = float(librosa.feature.tempo(onset_envelope=onsets, sr=rate, hop_length=HOP)[0])

@@ -10,10 +10,13 @@ from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor
 from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
 from icml26.audio import Sound
+from icml26.compiling import compile_in_turn
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel, loading
 from mecat_bench.annotation.evidence import Clip, Finding, in_words
+
+compile_in_turn(librosa)
 
 TOKENS_A_SECOND = 8
 # Whisper's own signs of a failed transcript: unlikely tokens, or a loop that compresses well.
