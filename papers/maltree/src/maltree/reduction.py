@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from pydantic import PositiveFloat, PositiveInt
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
@@ -15,7 +14,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from icml26 import log
 from icml26.devices import torch_device
 from icml26.errors import UserError, one_line
-from icml26.launching import switch_device
+from icml26.launching import accelerator_on
 from icml26.models import CONFIG_FILE, WEIGHTS_FILE, ModelStore
 from icml26.settings import Settings
 from maltree.distances import Vectors, unit_rows
@@ -75,9 +74,7 @@ class Reducer:
         network.spread.fill_((features[~held] - network.mean).std().item() or 1.0)
         classifier = nn.Sequential(network, nn.Linear(training.width, len(families)))
 
-        device = torch_device(device)
-        switch_device(device)
-        accelerator = Accelerator(cpu=device == "cpu")
+        accelerator = accelerator_on(torch_device(device))
         model, optimiser, batches = accelerator.prepare(
             classifier,
             torch.optim.AdamW(classifier.parameters(), training.learning_rate),

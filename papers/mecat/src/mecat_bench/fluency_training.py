@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from numpy.typing import NDArray
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.utils.data import DataLoader
@@ -21,7 +20,7 @@ from icml26 import log
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel
-from icml26.launching import switch_device
+from icml26.launching import accelerator_on
 from icml26.tables import read_table
 from mecat_bench.fluency import FluencyDetector, plain, tokenize
 from mecat_bench.metric import ERROR_THRESHOLD
@@ -77,9 +76,7 @@ def train_detector(
     examples: Examples, out: Path, recipe: DetectorRecipe, seed: int = 0, device: str = "auto"
 ) -> dict[str, Any] | None:
     """Train on nine tenths, and return the record saved; None on ranks other than the first."""
-    device = torch_device(device)
-    switch_device(device)
-    accelerator = Accelerator(cpu=device == "cpu")
+    accelerator = accelerator_on(torch_device(device))
     if accelerator.is_main_process:
         STORE.check_writable(out)
     else:

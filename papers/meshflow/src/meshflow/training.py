@@ -11,7 +11,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from icml26 import UserError, log
-from icml26.launching import switch_device
+from icml26.launching import accelerator_on
 from meshflow.architecture import Architecture
 from meshflow.cases import Case
 from meshflow.checkpoints import Checkpoint
@@ -50,8 +50,7 @@ def train(
     """Under `accelerate launch` or `torchrun`, each process takes its share of every batch."""
     architecture, recipe = architecture or Architecture(), recipe or Recipe()
     schema = schema or Schema.of(cases)
-    switch_device(device)
-    accelerator = Accelerator(cpu=device == "cpu", mixed_precision="no")
+    accelerator = accelerator_on(device, mixed_precision="no")
     processes, rank = accelerator.num_processes, accelerator.process_index
     if recipe.batch_size % processes:
         raise UserError(

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from icml26 import log
 from icml26.devices import torch_device
 from icml26.errors import UserError
 from icml26.hub import HubModel
-from icml26.launching import switch_device
+from icml26.launching import accelerator_on
 from icml26.llm import load_model
 from meteora.dpo import DpoSettings, add_adapter, optimise, tokenise
 from meteora.examples import Benchmark, fingerprint, merge
@@ -42,8 +41,7 @@ def tune(
     if base.startswith("openai:") or find_generator(base).base != base:
         raise UserError(f"{base}: only an untuned local causal model can be tuned")
     device = torch_device(device)
-    switch_device(device)
-    accelerator = Accelerator(cpu=device == "cpu")
+    accelerator = accelerator_on(device)
     if accelerator.is_main_process:
         STORE.check_writable(out)
     else:

@@ -4,11 +4,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from accelerate import PartialState
-
 from icml26 import UserError, log
 from icml26.devices import torch_device
-from icml26.launching import switch_device
+from icml26.launching import processes_on
 from icml26.samples.collection import Split, fingerprint
 from icml26.samples.readers import read_unlabelled
 from ultralif.classifier import MODELS, Classifier, TrainingData
@@ -39,8 +37,7 @@ def train(
     as_json: bool,
 ) -> None:
     device = torch_device(device)
-    switch_device(device)
-    processes = PartialState(cpu=device == "cpu")
+    processes = processes_on(device)
     if processes.is_main_process:
         MODELS.check_writable(out)
     else:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from numpy.typing import NDArray
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from icml26 import UserError, log
-from icml26.launching import switch_device
+from icml26.launching import accelerator_on
 from icml26.settings import Settings
 from ultralif.encoding import Inputs
 from ultralif.network import SpikingNetwork
@@ -43,8 +42,7 @@ def train(
     device: str,
 ) -> list[Epoch]:
     """Train in place. Under `accelerate launch`, each process takes its share of every batch."""
-    switch_device(device)
-    accelerator = Accelerator(cpu=device == "cpu")
+    accelerator = accelerator_on(device)
     processes, rank = accelerator.num_processes, accelerator.process_index
     model = accelerator.prepare_model(network)
     optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=True)

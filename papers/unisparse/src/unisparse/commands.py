@@ -10,7 +10,7 @@ from accelerate import PartialState
 from icml26 import UserError, log
 from icml26.devices import torch_device
 from icml26.files import write_atomically
-from icml26.launching import switch_device
+from icml26.launching import processes_on
 from icml26.memory import keep_freed_memory
 from icml26.models import CONFIG_FILE
 from icml26.samples.collection import Split
@@ -54,9 +54,7 @@ class Job:
 @contextmanager
 def _processes(device: str) -> Iterator[PartialState]:
     keep_freed_memory()
-    device = torch_device(device)
-    switch_device(device)
-    state = PartialState(cpu=device == "cpu")
+    state = processes_on(torch_device(device))
     if not state.is_main_process:
         log.silence()
     yield state

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -15,7 +14,7 @@ from torch.optim.swa_utils import update_bn
 
 from icml26 import UserError, log
 from icml26.kernels import Array
-from icml26.launching import switch_device
+from icml26.launching import accelerator_on
 from icml26.settings import Settings
 from unisparse.checkpoint import Checkpoint
 from unisparse.encoding import Labelled
@@ -93,8 +92,7 @@ def train(
     checkpoint: Checkpoint | None = None,
 ) -> list[Epoch]:
     """Train in place. Under `accelerate launch`, each process takes its share of every batch."""
-    switch_device(device)
-    accelerator = Accelerator(cpu=device == "cpu")
+    accelerator = accelerator_on(device)
     processes, rank = accelerator.num_processes, accelerator.process_index
     # Batches of equal size, because a short last one would upset batch norm and the steering.
     batches = max(1, round(len(samples) / recipe.batch_size))

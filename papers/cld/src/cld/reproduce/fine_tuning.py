@@ -5,7 +5,6 @@ import time
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
 
 from cld.encoders import SAMPLES_A_FRAME, Whisper
@@ -14,7 +13,7 @@ from cld.reproduce.pool import Pool, Rows, Split, checkpoint_of
 from cld.reproduce.profiles import FineTuning
 from cld.speech import RATE, read_speech
 from icml26.harness import Context, Outcome
-from icml26.launching import switch_device
+from icml26.launching import accelerator_on
 from icml26.settings import Settings
 
 BATCH = 4
@@ -51,8 +50,7 @@ def train(
     model: LanguageWhisper, spectrograms: Tensor, codes: Tensor, learning_rate: float, epochs: int
 ) -> None:
     """AdamW on the cross-entropy, with a rate that falls linearly to zero."""
-    switch_device(model.whisper.device)
-    accelerator = Accelerator(cpu=model.whisper.device == "cpu")
+    accelerator = accelerator_on(model.whisper.device)
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, learning_rate, fused=True)
     steps = epochs * math.ceil(len(codes) / BATCH)

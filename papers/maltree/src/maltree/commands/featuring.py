@@ -8,7 +8,7 @@ from typing import Any
 from icml26 import log
 from icml26.errors import UserError
 from icml26.examples import give_example
-from icml26.launching import switch_device
+from icml26.launching import processes_on
 from icml26.settings import from_options
 from maltree.commands.files import Source, check_table_output
 from maltree.readers import read_samples
@@ -74,15 +74,12 @@ def train(
     out: Path,
     as_json: bool,
 ) -> None:
-    from accelerate import PartialState
 
     from icml26.devices import torch_device
     from maltree.reduction import STORE, Reducer, Training
 
     training = from_options(Training, **options)
-    device = torch_device(device)
-    switch_device(device)
-    leads = PartialState(cpu=device == "cpu").is_main_process
+    leads = processes_on(torch_device(device)).is_main_process
     if leads:
         STORE.check_writable(out)
     else:

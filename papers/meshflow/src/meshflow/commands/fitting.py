@@ -3,10 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from accelerate import PartialState
-
 from icml26 import log
-from icml26.launching import switch_device
+from icml26.launching import processes_on
 from meshflow import training
 from meshflow.architecture import Architecture
 from meshflow.checkpoints import Checkpoint
@@ -31,8 +29,7 @@ def train(
     as_json: bool,
 ) -> None:
     device = choose_device(device)
-    switch_device(device)
-    processes = PartialState(cpu=device == "cpu")
+    processes = processes_on(device)
     is_main, world_size = processes.is_main_process, processes.num_processes
     if is_main:
         MODELS.check_writable(out)
