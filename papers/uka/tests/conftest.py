@@ -1,4 +1,3 @@
-import itertools
 import re
 import zlib
 
@@ -44,15 +43,16 @@ def embed():
 def world(monkeypatch):
     """A server with no log-probabilities, whose users want tea. Its agent offers it one time in
     three, and always once a lesson says so. Yields the prompts, as (model, text)."""
-    counter, asked = itertools.count(), []
+    asked = []
 
-    def reply(text):
+    def reply(text, seed):
         last = [*re.findall(r"^Supporter: (.*)", text, re.M), ""]
         pleased = "tea" in last[max(0, len(last) - 2)]
         if text.startswith("You are a kind supporter"):
             if "offer tea" in text:
                 return "Have some tea."
-            return ("Cheer up.", "Never mind.", "Have some tea.")[next(counter) % 3]
+            # By the request's seed, not by a count: requests arrive in any order.
+            return ("Cheer up.", "Never mind.", "Have some tea.")[seed % 3]
         for cue, answer in {
             "problem is solved": "Answer: solved" if pleased else "It is worse.",
             "How well does": "perfectly" if pleased else "badly",
@@ -73,7 +73,7 @@ def world(monkeypatch):
     def respond(body):
         text = "\n".join(each["content"] for each in body["messages"])
         asked.append((body["model"], text))
-        return completion(reply(text))
+        return completion(reply(text, body.get("seed")))
 
     with chat_server(monkeypatch, respond):
         yield asked

@@ -23,6 +23,12 @@ def typed(monkeypatch, *lines):
     )
 
 
+def without_tea(world):
+    """How many times a simulated user answered a dialogue in which no tea was offered."""
+    heard = [text for _, text in world if text.startswith("You are a person")]
+    return sum("Have some tea." not in text for text in heard)
+
+
 @pytest.mark.parametrize("protocol", list(Protocol))
 def test_what_is_learnt_improves_unseen_dialogues(run, demo, world, protocol):
     common = [*CAST, "--protocol", protocol, "--limit", 6]
@@ -37,10 +43,12 @@ def test_what_is_learnt_improves_unseen_dialogues(run, demo, world, protocol):
     ) == (0, 1)
 
     frozen, testing = Path("kb.jsonl").read_text(), ["evaluate", demo / "test.jsonl", *common]
+    world.clear()
     scores = run(*testing, "--knowledge", "kb.jsonl", "--turns", 1)["methods"]
     best, worst = (1, -1) if protocol == Protocol.esconv else (50, 35)
     assert scores["uka"]["score"] == best
-    assert scores["plain"]["score"] == pytest.approx((best + 2 * worst) / 3)
+    assert without_tea(world) > 0
+    assert scores["plain"]["score"] == pytest.approx(best + (worst - best) * without_tea(world) / 6)
     assert Path("kb.jsonl").read_text() == frozen
 
 
@@ -55,9 +63,9 @@ def test_the_agent_never_sees_the_situation_or_the_need(run, demo, world):
 
 
 def test_the_baseline_retries_with_a_new_strategy_and_keeps_only_what_worked(run, demo, world):
-    line = ["learn", demo / "train.jsonl", "-o", "kb.jsonl", *CAST, "--limit", 1, "--turns", 1]
-    assert run(*line, "--method", "principles")["turns"] == 2
-    assert [each.outcome for each in read_contents(Path("kb.jsonl")).lessons[3:]] == ["helped"]
+    line = ["learn", demo / "train.jsonl", "-o", "kb.jsonl", *CAST, "--limit", 4, "--turns", 1]
+    assert run(*line, "--method", "principles")["turns"] == 4 + without_tea(world) > 4
+    assert {each.outcome for each in read_contents(Path("kb.jsonl")).lessons[3:]} == {"helped"}
     assert not any("how the seeker feels" in text for _, text in world)
 
 
