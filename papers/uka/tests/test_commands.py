@@ -65,7 +65,7 @@ def test_the_agent_never_sees_the_situation_or_the_need(run, demo, world):
 def test_the_baseline_retries_with_a_new_strategy_and_keeps_only_what_worked(run, demo, world):
     line = ["learn", demo / "train.jsonl", "-o", "kb.jsonl", *CAST, "--limit", 4, "--turns", 1]
     assert run(*line, "--method", "principles")["turns"] == 4 + without_tea(world) > 4
-    assert {each.outcome for each in read_contents(Path("kb.jsonl")).lessons[3:]} == {"helped"}
+    assert [each.outcome for each in read_contents(Path("kb.jsonl")).lessons[3:]] == ["helped"]
     assert not any("how the seeker feels" in text for _, text in world)
 
 

@@ -74,7 +74,6 @@ def train(
     out: Path,
     as_json: bool,
 ) -> None:
-
     from icml26.devices import torch_device
     from maltree.reduction import STORE, Reducer, Training
 
